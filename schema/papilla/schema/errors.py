@@ -1,0 +1,9 @@
+"""The errors whose messages are written for users."""
+
+
+class Refusal(Exception):
+    """A request that cannot be met. The message says what was wrong and what to do."""
+
+
+class NotFound(Refusal):
+    """The dataset, model, job or other thing that a request names does not exist."""

@@ -1,0 +1,15 @@
+"""The public photographs that lie beside the checkout, where they do."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+DATA = Path(os.environ.get("PAPILLA_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+def real(name):
+    """A file or folder of the public data; the calling test is skipped without it."""
+    if not (DATA / name).exists():
+        pytest.skip(f"the public data set {name} is not in {DATA}")
+    return DATA / name

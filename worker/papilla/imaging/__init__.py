@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: photographs, their fields, discs, vessels and features."""

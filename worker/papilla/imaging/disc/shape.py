@@ -1,0 +1,42 @@
+"""What is known about a disc, whichever method found it."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Disc:
+    """Plain JSON values, in pixels of the upright photograph."""
+
+    x: float
+    y: float
+    diameter: float  # of the circle with the outline's area on the retina, measured along x
+    outline: list[list[float]]  # a polygon of x, y
+    confidence: float | None = None  # 0..1, that this is the disc
+    gradability: float | None = None  # 0..1, that the photograph is good enough around it
+    eye: Literal["left", "right"] | None = None
+
+    @classmethod
+    def from_outline(cls, outline: NDArray, aspect: float) -> Self:
+        """`outline` is (n, 2); `aspect` is the field's."""
+        moments = cv2.moments(outline.astype(np.float32))
+        area = moments["m00"]
+        diameter = 2 * float(np.sqrt(area / aspect / np.pi))
+        points = outline.astype(float).round(2).tolist()
+        return cls(moments["m10"] / area, moments["m01"] / area, diameter, points)
+
+    @classmethod
+    def circle(cls, x: float, y: float, diameter: float, aspect: float) -> Self:
+        """A disc placed by a person."""
+        angles = np.linspace(0, 2 * np.pi, 72, endpoint=False)
+        outline = (x, y) + diameter / 2 * np.column_stack([np.cos(angles), aspect * np.sin(angles)])
+        return cls(x, y, diameter, outline.round(2).tolist())
+
+    def mask(self, width: int, height: int) -> NDArray[np.bool_]:
+        """The disc within a whole photograph of this size."""
+        points = np.round(np.array(self.outline) * 16).astype(np.int32)
+        return cv2.fillPoly(np.zeros((height, width), np.uint8), [points], 1, shift=4).view(bool)

@@ -1,0 +1,83 @@
+"""Square views onto a photograph, in which the retina has its true aspect."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from papilla.imaging.photograph import Photograph
+
+
+@dataclass(frozen=True)
+class View:
+    """A `side` x `side` grid over a `width` x `height` box of the photograph, centred on (x, y).
+
+    Coordinates are pixels of the upright photograph; the first pixel's centre is (0, 0).
+    """
+
+    x: float
+    y: float
+    width: float
+    height: float
+    side: int
+
+    @property
+    def step(self) -> NDArray[np.float64]:
+        """Photograph pixels per view pixel, along x and y."""
+        return np.array([self.width, self.height]) / self.side
+
+    @property
+    def origin(self) -> NDArray[np.float64]:
+        return np.array([self.x, self.y]) - self.step * (self.side - 1) / 2
+
+    def to_photograph(self, points: NDArray) -> NDArray[np.float64]:
+        """(..., 2) points as x, y."""
+        return self.origin + self.step * points
+
+    def from_photograph(self, points: NDArray) -> NDArray[np.float64]:
+        return (points - self.origin) / self.step
+
+    def sample(self, photograph: Photograph, channel: int | None = None) -> NDArray[np.uint8]:
+        """The view's pixels, RGB or one channel; the photograph's edge is repeated beyond it."""
+        pixels = photograph.pixels(1 / self.step.min())
+        scale = np.array(pixels.shape[1::-1]) / (photograph.width, photograph.height)
+        step, origin = self.step * scale, (self.origin + 0.5) * scale - 0.5
+        low = np.clip(np.floor(origin - 2 * step - 2), 0, np.array(pixels.shape[1::-1]) - 1)
+        high = np.maximum(np.ceil(origin + step * (self.side + 2) + 2), low + 1)
+        (left, top), (right, bottom) = low.astype(int), high.astype(int)
+        box = pixels[top:bottom, left:right]
+        box = np.ascontiguousarray(box if channel is None else box[..., channel])
+        origin -= low
+        if step.max() > 1.5:  # interpolation alone would alias
+            size = np.array(box.shape[1::-1])
+            shrunk = np.maximum(np.round(size / np.maximum(step, 1)), 1).astype(int)
+            box = cv2.resize(box, shrunk.tolist(), interpolation=cv2.INTER_AREA)
+            step, origin = step * shrunk / size, (origin + 0.5) * shrunk / size - 0.5
+        return _warp(
+            box, step, origin, (self.side, self.side), cv2.INTER_CUBIC, cv2.BORDER_REPLICATE
+        )
+
+    def fill(self, polygon: list[list[float]]) -> NDArray[np.bool_]:
+        """The view's pixels inside a polygon of the photograph."""
+        points = np.round(self.from_photograph(np.array(polygon)) * 16).astype(np.int32)
+        mask = np.zeros((self.side, self.side), np.uint8)
+        return cv2.fillPoly(mask, [points], 1, shift=4).astype(bool)
+
+    def project(self, mask: NDArray[np.bool_], width: int, height: int) -> NDArray[np.bool_]:
+        """A mask in this view as a mask of the whole `width` x `height` photograph."""
+        levels = mask.astype(np.uint8) * np.uint8(255)
+        step, origin = 1 / self.step, -self.origin / self.step
+        return (
+            _warp(levels, step, origin, (width, height), cv2.INTER_LINEAR, cv2.BORDER_CONSTANT)
+            > 127
+        )
+
+
+def _warp(
+    image: NDArray, step: NDArray, origin: NDArray, size: tuple[int, int], order: int, border: int
+) -> NDArray:
+    matrix = np.column_stack([np.diag(step), origin])
+    return cv2.warpAffine(
+        image, matrix, size, flags=order | cv2.WARP_INVERSE_MAP, borderMode=border
+    )

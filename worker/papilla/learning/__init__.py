@@ -1,0 +1,1 @@
+"""Tables in, models out: folds, selection, nested cross-validation and metrics."""

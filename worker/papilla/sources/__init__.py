@@ -1,0 +1,1 @@
+"""A folder, archive, sheet or URL list in, records out."""

@@ -1,0 +1,38 @@
+"""What every source gives: a record for each photograph, and the problems met on the way."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    """Where a file's bytes are: on disk, in a ZIP archive on disk, or at a URL."""
+
+    path: str | None = None  # absolute
+    member: str | None = None
+    url: str | None = None
+
+
+@dataclass(slots=True)
+class Record:
+    file: str  # unique in its listing: relative to the source's root, with slashes, or the URL
+    location: Location
+    stamp: str | None = None  # changes when the bytes may have; None where that cannot be known
+    labels: dict[str, bool] = field(default_factory=dict)  # by finding; absent is unlabelled
+    patient: str | None = None
+    eye: str | None = None  # "left" or "right"
+    disc: tuple[float, float, float] | None = None  # placed by a person: x, y, diameter
+    attributes: dict[str, str] = field(default_factory=dict)  # split, camera, every other column
+    masks: dict[str, Location] = field(default_factory=dict)  # experts': "disc" and "vessels"
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    file: str
+    reason: str
+
+
+@dataclass
+class Listing:
+    source: str
+    records: list[Record]
+    problems: list[Problem]
