@@ -8,7 +8,15 @@ from numpy.typing import NDArray
 
 from papilla.imaging.outcomes import Declined
 from papilla.imaging.photograph import Photograph
-from papilla.imaging.view import View
+from papilla.imaging.rim import Rim, fit_rim
+from papilla.imaging.view import View, resize
+
+SIDE = 256  # the longer side at which the field is sought
+SMALLEST = 12  # pixels across a field, at that size
+FLAT = 3  # grey levels by which compression alone varies an even colour
+NOISIEST = 6  # a corner that varies more holds some retina too
+CONTRASTS = (0.5, 1, 2, 4, 8)  # thresholds tried, as multiples of the background's variation
+INSET = 1.5  # pixels left out along the rim, where retina and background mix
 
 
 @dataclass(frozen=True)
@@ -33,13 +41,110 @@ class Field:
 
 def find_field(photograph: Photograph) -> Field:
     """Raises `Declined` where there is no field."""
-    pixels = photograph.pixels(256 / max(photograph.width, photograph.height))
-    lit = cv2.medianBlur(pixels.max(axis=2), 5) > 20
-    if not lit.any():
+    size = np.array([photograph.width, photograph.height])
+    scale = min(SIDE / size.max(), 1)
+    reduced = np.maximum(np.round(size * scale), 1).astype(int)
+    if reduced.min() < SMALLEST:
+        raise Declined(f"{size[0]} x {size[1]} pixels is too small or narrow to show a retina")
+    pixels = cv2.medianBlur(resize(photograph.pixels(scale), reduced), 3)
+    corner, pixels = _without_padding(pixels)
+    outline, rim = _outline(pixels)
+    step = size / reduced
+    if rim:
+        centre, extent = rim.centre, 2 * rim.radii
+    else:
+        centre, extent = (np.array(pixels.shape[1::-1]) - 1) / 2, np.full(2, max(pixels.shape))
+    x, y = (centre + corner + 0.5) * step - 0.5
+    aspect = 1.0 if extent[0] == extent[1] else extent[1] * step[1] / (extent[0] * step[0])
+    return Field(
+        x=round(float(x), 2),
+        y=round(float(y), 2),
+        diameter=round(float(extent[0] * step[0]), 2),
+        aspect=round(float(aspect), 4),
+        rimmed=rim is not None,
+        outline=((outline + corner + 0.5) * step - 0.5).round(2).tolist(),
+    )
+
+
+def _without_padding(pixels: NDArray[np.uint8]) -> tuple[NDArray, NDArray[np.uint8]]:
+    """Trims even rows and columns from the edges: the x, y of what is left, and its pixels."""
+    corner = np.zeros(2, int)
+    for _ in range(3):  # a frame of one colour may surround a background of another
+        for axis in (0, 1):
+            lines = np.ascontiguousarray(pixels.swapaxes(0, 1) if axis else pixels)
+            varied = np.flatnonzero(np.ptp(lines, axis=0).max(axis=1) > FLAT)
+            if len(varied) < SMALLEST:
+                raise Declined("the photograph is blank")
+            # The line next to padding is partly padding.
+            first = varied[0] + (varied[0] > 0)
+            last = varied[-1] - (varied[-1] < lines.shape[1] - 1)
+            pixels = pixels[first : last + 1] if axis else pixels[:, first : last + 1]
+            corner[axis] += first
+    return corner, np.ascontiguousarray(pixels)
+
+
+def _background(pixels: NDArray[np.uint8]) -> tuple[NDArray, float] | None:
+    """The colour around the field and how much it varies; None if every corner shows retina."""
+    ends = (slice(0, 6), slice(-6, None))
+    patches = np.array([pixels[rows, columns].reshape(-1, 3) for rows in ends for columns in ends])
+    colours = np.median(patches, axis=1)
+    noise = np.median(np.abs(patches - colours[:, None]).max(axis=2), axis=1)
+    alike = np.abs(colours[:, None] - colours).max(axis=2) <= FLAT
+    red, _, blue = colours.T
+    black = (colours.max(axis=1) < 20) | ((colours.max(axis=1) < 60) & (red - blue < 12))
+    white = colours.min(axis=1) > 240
+    # Retina is red, and is hardly ever the same in three corners.
+    plain = (alike.sum(axis=1) >= 3) & (red - blue < 12)
+    for chosen in (plain, black, white):
+        if chosen.any():
+            variation = np.clip(2 * noise[chosen].min(), FLAT, NOISIEST)
+            return np.median(colours[chosen], axis=0), float(variation)
+    return None
+
+
+def _outline(pixels: NDArray[np.uint8]) -> tuple[NDArray, Rim | None]:
+    """A convex polygon around the retina, and the rim if most of the camera's field shows."""
+    right, bottom = np.array(pixels.shape[1::-1]) - 0.5
+    frame = np.array([[-0.5, -0.5], [right, -0.5], [right, bottom], [-0.5, bottom]])
+    background = _background(pixels)
+    if background is None:
+        return frame, None
+    colour, noise = background
+    red, green, blue = cv2.split(cv2.absdiff(pixels, (*colour, 0)))
+    contrast = np.maximum(np.maximum(red, green), blue)
+    # Opening parts lettering and specks from the field.
+    contrast = cv2.morphologyEx(contrast, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+    boundaries = [b for c in CONTRASTS if (b := _boundary(contrast > c * noise)) is not None]
+    if not boundaries:
         raise Declined("the photograph is blank")
-    contours, _ = cv2.findContours(lit.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    hull = cv2.convexHull(max(contours, key=cv2.contourArea))[:, 0]
-    outline = (hull + 0.5) * photograph.width / lit.shape[1] - 0.5
-    x, y = (outline.min(0) + outline.max(0)) / 2
-    diameter = float(np.ptp(outline, axis=0).max())
-    return Field(float(x), float(y), diameter, 1.0, bool(lit.mean() < 0.88), outline.tolist())
+    inner = cv2.erode(contrast, np.ones((3, 3), np.uint8))
+    rim = fit_rim([_curved(boundary) for boundary in boundaries])
+    if rim and rim.seen >= 0.15 and (lit := _hull(inner > noise)) is not None:
+        area, outline = cv2.intersectConvexConvex(lit, rim.polygon(INSET).astype(np.float32))
+        spill = cv2.contourArea(boundaries[-1]) - area
+        if area > 0.45 * np.pi * rim.radii.prod() and spill < 0.2 * area:
+            return cv2.convexHull(outline)[:, 0].astype(float), rim
+    lit = _hull(cv2.erode(inner, np.ones((3, 3), np.uint8)) > 3 * noise)
+    return (frame if lit is None else lit.astype(float)), None
+
+
+def _boundary(lit: NDArray[np.bool_]) -> NDArray[np.int32] | None:
+    """The (n, 2) pixels along the edge of the largest lit area, if it could be a field."""
+    contours, _ = cv2.findContours(lit.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    largest = max(contours, key=cv2.contourArea, default=None)
+    return None if largest is None or cv2.contourArea(largest) < SMALLEST**2 else largest[:, 0]
+
+
+def _hull(lit: NDArray[np.bool_]) -> NDArray[np.float32] | None:
+    """The convex hull of the largest lit area, around its pixels and not through them."""
+    boundary = _boundary(lit)
+    if boundary is None:
+        return None
+    corners = cv2.convexHull(boundary) + np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
+    return cv2.convexHull(corners.reshape(-1, 2).astype(np.float32))[:, 0]
+
+
+def _curved(boundary: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Leaves out the straight sides, where the sensor or the file cuts the circle."""
+    inside = (boundary > boundary.min(axis=0)) & (boundary < boundary.max(axis=0))
+    return boundary[inside.all(axis=1)]

@@ -52,7 +52,7 @@ class View:
         if step.max() > 1.5:  # interpolation alone would alias
             size = np.array(box.shape[1::-1])
             shrunk = np.maximum(np.round(size / np.maximum(step, 1)), 1).astype(int)
-            box = cv2.resize(box, shrunk.tolist(), interpolation=cv2.INTER_AREA)
+            box = resize(box, shrunk)
             step, origin = step * shrunk / size, (origin + 0.5) * shrunk / size - 0.5
         return _warp(
             box, step, origin, (self.side, self.side), cv2.INTER_CUBIC, cv2.BORDER_REPLICATE
@@ -72,6 +72,11 @@ class View:
             _warp(levels, step, origin, (width, height), cv2.INTER_LINEAR, cv2.BORDER_CONSTANT)
             > 127
         )
+
+
+def resize(image: NDArray, size: NDArray) -> NDArray:
+    """Reduces an image to `size` (width, height) by averaging."""
+    return cv2.resize(image, size.tolist(), interpolation=cv2.INTER_AREA)
 
 
 def _warp(
