@@ -1,0 +1,70 @@
+"""From the inner folds' held-out scores to probabilities and a threshold."""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from papilla.learning.protocol import Protocol
+from papilla.learning.scorers import logistic
+from papilla.learning.table import Flags, Floats
+
+# In log-odds per standard deviation. Above zero, so that calibration keeps the scores' order.
+LEAST_SLOPE = 1e-3
+# The prior that classifiers deserve equal slopes; it decides only when the cohort is small.
+EQUAL_SLOPES = 1.0
+RARE_CLASS_RECALL = 0.8
+EXTREME = 1e-12
+
+
+def calibrate(scores: Floats, labels: Flags) -> tuple[Floats, float]:
+    """Slopes (k,) and an intercept that turn k classifiers' scores (n, k) into log-odds.
+
+    For one classifier this is Platt scaling, and for two it is stacking as well.
+    """
+    positives, negatives = labels.sum(), (~labels).sum()
+    targets = np.where(labels, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+    mean, spread = scores.mean(axis=0), scores.std(axis=0)
+    spread[spread < EXTREME] = 1
+    design = np.column_stack([(scores - mean) / spread, np.ones(len(scores))])
+
+    def loss(terms: Floats) -> tuple[float, Floats]:
+        log_odds = design @ terms
+        unequal = np.append(terms[:-1] - terms[:-1].mean(), 0)
+        value = (np.logaddexp(0, log_odds) - targets * log_odds).sum()
+        gradient = (logistic(log_odds) - targets) @ design
+        return value + EQUAL_SLOPES * unequal @ unequal / 2, gradient + EQUAL_SLOPES * unequal
+
+    bounds = [(LEAST_SLOPE, None)] * len(mean) + [(None, None)]
+    terms = minimize(loss, np.ones(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x
+    slopes = terms[:-1] / spread
+    return slopes, float(terms[-1] - slopes @ mean)
+
+
+def choose_threshold(probabilities: Floats, labels: Flags, protocol: Protocol) -> float:
+    """The operating point, as a probability at the training prevalence.
+
+    Without a target it is 0.5, the most accurate. Where that would miss over a fifth of the rarer
+    class it moves, but no further than the prevalence, where sensitivity plus specificity peaks.
+    """
+
+    def for_sensitivity(share: float) -> float:
+        return _reached_by(probabilities[labels], share)
+
+    def for_specificity(share: float) -> float:
+        return np.nextafter(-_reached_by(-probabilities[~labels], share), 1)
+
+    prevalence = labels.mean()
+    if protocol.target_sensitivity is not None:
+        threshold = for_sensitivity(protocol.target_sensitivity)
+    elif protocol.target_specificity is not None:
+        threshold = for_specificity(protocol.target_specificity)
+    elif prevalence <= 0.5:
+        threshold = np.clip(for_sensitivity(RARE_CLASS_RECALL), prevalence, 0.5)
+    else:
+        threshold = np.clip(for_specificity(RARE_CLASS_RECALL), 0.5, prevalence)
+    return float(np.clip(threshold, EXTREME, 1 - EXTREME))
+
+
+def _reached_by(scores: Floats, share: float) -> float:
+    """The highest score that at least `share` of fresh cases are expected to reach."""
+    rank = int((1 - share) * (len(scores) + 1))
+    return float(np.sort(scores)[np.clip(rank, 1, len(scores)) - 1])

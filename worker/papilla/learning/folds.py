@@ -1,0 +1,94 @@
+"""Stratified folds that keep each group of photographs together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.model_selection import StratifiedKFold
+
+from papilla.learning.protocol import FEWEST_INNER_FOLDS, FEWEST_OUTER_FOLDS, Protocol
+from papilla.learning.table import Flags, Integers
+from papilla.schema.errors import Refusal
+
+# A fold's AUC means little with a single case of a class.
+CASES_PER_FOLD = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """`folds` gives, for each row, the fold that holds it out."""
+
+    count: int
+    folds: Integers
+    warnings: list[str]
+
+
+def plan_folds(labels: Flags, groups: Integers, protocol: Protocol, seed: int) -> Plan:
+    """The outer folds: as many as the protocol asks, or fewer if the cases cannot fill them."""
+    labels, groups = np.asarray(labels, bool), np.asarray(groups)
+    cases, kind = _scarcer_class(labels, groups, FEWEST_OUTER_FOLDS)
+    count = int(np.clip(cases // CASES_PER_FOLD, FEWEST_OUTER_FOLDS, protocol.outer_folds))
+    warnings = []
+    if count < protocol.outer_folds:
+        warnings.append(
+            f"There are only {cases} independent {kind} cases, so cross-validation used "
+            f"{count} folds instead of {protocol.outer_folds}."
+        )
+    return Plan(count, _assign(labels, groups, count, seed), warnings)
+
+
+def inner_folds(labels: Flags, groups: Integers, protocol: Protocol, seed: int) -> Integers:
+    """For each row of a training set, the inner fold that holds it out."""
+    cases, _ = _scarcer_class(labels, groups, FEWEST_INNER_FOLDS)
+    return _assign(labels, groups, min(cases, protocol.inner_folds), seed)
+
+
+def count_cases(labels: Flags, groups: Integers) -> tuple[int, int]:
+    """How many groups hold a positive, and how many a negative."""
+    return len(np.unique(groups[labels])), len(np.unique(groups[~labels]))
+
+
+def _scarcer_class(labels: Flags, groups: Integers, needed: int) -> tuple[int, str]:
+    if not len(labels):
+        raise Refusal("There are no usable labelled photographs. Add some of both classes.")
+    cases, kind = min(zip(count_cases(labels, groups), ("positive", "negative"), strict=True))
+    if cases == 0:
+        raise Refusal(
+            f"All {len(labels)} usable photographs belong to one class, and a model needs both. "
+            f"Add {kind} photographs, or check the labels."
+        )
+    if cases < needed:
+        raise Refusal(
+            f"Cross-validation needs at least {needed} independent {kind} cases, and has {cases} "
+            f"(a patient's photographs, or copies of one, count once). Add {kind} photographs."
+        )
+    return cases, kind
+
+
+def _assign(labels: Flags, groups: Integers, count: int, seed: int) -> Integers:
+    _, groups = np.unique(groups, return_inverse=True)
+    if groups.max() + 1 < len(groups):
+        return _deal_groups(labels, groups, count, seed)
+    folds = np.empty(len(labels), int)
+    splitter = StratifiedKFold(count, shuffle=True, random_state=seed)
+    for fold, (_, held_out) in enumerate(splitter.split(labels, labels)):
+        folds[held_out] = fold
+    return folds
+
+
+def _deal_groups(labels: Flags, groups: Integers, count: int, seed: int) -> Integers:
+    """Give each group, largest first, to the fold with the least of its class.
+
+    Groups with both classes go first, which leaves both classes in every fold. scikit-learn's
+    StratifiedGroupKFold does not promise that, and takes longer than the fits.
+    """
+    scarce = labels if labels.mean() <= 0.5 else ~labels
+    sizes = np.stack([np.bincount(groups, scarce), np.bincount(groups, ~scarce)], axis=1)
+    shuffled = np.random.default_rng(seed).permutation(len(sizes))
+    order = np.lexsort((shuffled, -sizes.sum(axis=1), ~sizes.all(axis=1)))
+    loads = [[0.0, 0.0] for _ in range(count)]
+    folds = np.empty(len(sizes), int)
+    for group, (few, many) in zip(order.tolist(), sizes[order].tolist(), strict=True):
+        keys = loads if few else [load[::-1] for load in loads]
+        folds[group] = fold = keys.index(min(keys))
+        loads[fold] = [loads[fold][0] + few, loads[fold][1] + many]
+    return folds[groups]

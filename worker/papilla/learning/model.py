@@ -1,0 +1,148 @@
+"""A trained model and its JSON form. NumPy only, so that scoring starts fast."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from papilla.learning.scorers import Familiarity, Scaling, Scorer, logistic
+from papilla.learning.table import Flags, Floats, families, require_finite
+from papilla.schema.errors import Refusal
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The scorers' sum is the calibrated log-odds at the training `prevalence`.
+
+    Methods take values (n, d) with their columns in the order of `names`. `chosen` records what
+    the inner folds picked.
+    """
+
+    names: tuple[str, ...]
+    prevalence: float
+    threshold: float
+    scaling: Scaling
+    scorers: tuple[Scorer, ...]
+    familiarity: Familiarity
+    chosen: dict[str, float]
+
+    def probability(self, values: Floats, prevalence: float | None = None) -> Floats:
+        """The probability of the finding, where it has the given prevalence."""
+        log_odds = self._log_odds(self._scale(values))
+        if prevalence is not None:
+            if not 0 < prevalence < 1:
+                raise Refusal("Give the prevalence as a fraction between 0 and 1, such as 0.02.")
+            log_odds += _logit(prevalence) - _logit(self.prevalence)
+        return logistic(log_odds)
+
+    def decide(self, values: Floats) -> Flags:
+        """Positive or not, at the operating point whose sensitivity was evaluated."""
+        return self.probability(values) >= self.threshold
+
+    def unfamiliar(self, values: Floats) -> Flags:
+        """Rows further from the training data than 99% of its own held-out rows."""
+        return self.familiarity.distance(self._scale(values)) > self.familiarity.limit
+
+    def explain(self, row: Floats) -> dict[str, float]:
+        """What each family adds to the log-odds, against the training data's mean."""
+        scaled = self._scale(row)
+        by_family = families(self.names)
+        without = np.repeat(scaled, len(by_family), axis=0)
+        for variant, columns in zip(without, by_family.values(), strict=True):
+            variant[columns] = 0
+        gains = self._log_odds(scaled) - self._log_odds(without)
+        return dict(zip(by_family, gains.tolist(), strict=True))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "names": list(self.names),
+            "prevalence": self.prevalence,
+            "threshold": self.threshold,
+            "scaling": _plain(self.scaling),
+            "scorers": [_plain(scorer) for scorer in self.scorers],
+            "familiarity": _plain(self.familiarity),
+            "chosen": self.chosen,
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Model":
+        """Read a model that may have come from anywhere, checking every part."""
+        try:
+            if data["format"] != FORMAT:
+                raise Refusal(
+                    f"This model has format {data['format']!r:.20}, and this version of Papilla "
+                    f"reads format {FORMAT}. Use the version that exported it."
+                )
+            return _read_model(data)
+        except KeyError as error:
+            raise Refusal(f"The model is damaged: it has no {error}. Export it again.") from error
+        except (AttributeError, OverflowError, TypeError, ValueError) as error:
+            raise Refusal(f"The model is damaged: {error}. Export it again.") from error
+
+    def _scale(self, values: Floats) -> Floats:
+        values = np.atleast_2d(np.asarray(values, np.float32))
+        if values.shape[1:] != (len(self.names),):
+            raise Refusal(
+                f"The model takes {len(self.names)} features and was given {values.shape[-1]}. "
+                "Measure the photographs with the model's recipe."
+            )
+        require_finite(values, self.names)
+        return self.scaling.apply(values)
+
+    def _log_odds(self, scaled: Floats) -> Floats:
+        return np.sum([scorer.score(scaled) for scorer in self.scorers], axis=0)
+
+
+def _logit(probability: float) -> float:
+    return math.log(probability / (1 - probability))
+
+
+def _plain(part: Scaling | Scorer | Familiarity) -> dict[str, Any]:
+    return {name: np.asarray(value).tolist() for name, value in vars(part).items()}
+
+
+def _read_model(data: dict[str, Any]) -> Model:
+    names = data["names"]
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise ValueError("the names are not a list of texts")
+    if not data["scorers"]:
+        raise ValueError("it has no scorer")
+    width, scaling, familiarity = len(names), data["scaling"], data["familiarity"]
+    return Model(
+        names=tuple(names),
+        prevalence=float(_read(data, "prevalence", above=0, below=1)),
+        threshold=float(_read(data, "threshold", above=0, below=1)),
+        scaling=Scaling(_read(scaling, "mean", width), _read(scaling, "scale", width, above=0)),
+        scorers=tuple(_read_scorer(scorer, width) for scorer in data["scorers"]),
+        familiarity=Familiarity(
+            _read(familiarity, "axes", len(familiarity["axes"]), width),
+            float(_read(familiarity, "noise", above=0)),
+            float(_read(familiarity, "limit")),
+        ),
+        chosen={name: float(_read(data["chosen"], name)) for name in data["chosen"]},
+    )
+
+
+def _read_scorer(data: dict[str, Any], width: int) -> Scorer:
+    columns = _read(data, "columns", len(data["columns"]), above=-1, below=width).astype(int)
+    support = data["support"]
+    if support is not None:
+        support = _read(data, "support", len(support), len(columns))
+    weights = _read(data, "weights", len(columns if support is None else support))
+    bias, sigma = float(_read(data, "bias")), float(_read(data, "sigma", above=0))
+    return Scorer(columns, weights, bias, support, sigma)
+
+
+def _read(
+    data: dict[str, Any], name: str, *shape: int, above: float = -np.inf, below: float = np.inf
+) -> Floats:
+    numbers = np.asarray(data[name])
+    if numbers.dtype.kind not in "if" or numbers.shape != shape:
+        raise ValueError(f"'{name}' has the wrong size or is not made of numbers")
+    if not ((numbers > above) & (numbers < below)).all():
+        raise ValueError(f"'{name}' is out of range")
+    return numbers.astype(np.float64)

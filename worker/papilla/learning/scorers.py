@@ -1,0 +1,81 @@
+"""The fitted parts of a model, as plain arrays. NumPy only, so that scoring starts fast."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from papilla.learning.table import Floats, Integers
+
+# A spread this small beside the mean is float32's rounding, which scaling would turn into signal.
+ROUNDING = 1e-6
+# Standard deviations beyond which one feature counts less and less towards a row's distance.
+SOFT_LIMIT = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    mean: Floats
+    scale: Floats
+
+    @classmethod
+    def fit(cls, values: Floats) -> "Scaling":
+        mean = values.mean(axis=0, dtype=np.float64)
+        centred = values - mean
+        spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(values))
+        return cls(mean, np.where(spread > ROUNDING * np.abs(mean), spread, 1.0))
+
+    def apply(self, values: Floats) -> Floats:
+        scaled = values - self.mean
+        scaled /= self.scale
+        return scaled
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """Linear in some columns of the scaled features or, given `support`, in a Gaussian kernel."""
+
+    columns: Integers
+    weights: Floats
+    bias: float
+    support: Floats | None = None
+    sigma: float = 1.0
+
+    def score(self, scaled: Floats) -> Floats:
+        inputs = scaled[:, self.columns]
+        if self.support is not None:
+            inputs = gaussian_kernel(inputs, self.support, self.sigma)
+        return inputs @ self.weights + self.bias
+
+
+@dataclass(frozen=True, eq=False)
+class Familiarity:
+    """Mahalanobis distance from the training data, under a few principal axes plus noise.
+
+    `axes` (k, d) are shortened so that each takes off what its own variance explains.
+    """
+
+    axes: Floats
+    noise: float
+    limit: float
+
+    def distance(self, scaled: Floats) -> Floats:
+        softened = soften(scaled)
+        explained = np.square(softened @ self.axes.T).sum(axis=1)
+        return (np.square(softened).sum(axis=1) - explained) / self.noise
+
+
+def soften(scaled: Floats) -> Floats:
+    """Tame the huge standard scores of features, such as histogram bins, that are mostly zero."""
+    return SOFT_LIMIT * np.arcsinh(scaled / SOFT_LIMIT)
+
+
+def gaussian_kernel(first: Floats, second: Floats, sigma: float) -> Floats:
+    exponent = first @ second.T
+    exponent -= np.square(first).sum(axis=1)[:, None] / 2
+    exponent -= np.square(second).sum(axis=1) / 2
+    exponent /= sigma**2
+    return np.exp(exponent, out=exponent)
+
+
+def logistic(log_odds: Floats) -> Floats:
+    return np.exp(-np.logaddexp(0, -log_odds))

@@ -1,0 +1,80 @@
+"""What is learnt from: a row of features for each photograph, with its label and group."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from papilla.schema.errors import Refusal
+
+Floats = NDArray[np.floating]
+Flags = NDArray[np.bool_]
+Integers = NDArray[np.integer]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Features (n, d), labels (n,) and groups (n,). Rows of one group never span folds."""
+
+    values: Floats
+    labels: Flags
+    groups: Integers
+    names: Sequence[str]
+
+    def __post_init__(self) -> None:
+        for name, kind in (("values", np.float32), ("labels", bool), ("groups", np.int64)):
+            object.__setattr__(self, name, np.asarray(getattr(self, name), dtype=kind))
+        rows = len(self.labels)
+        if self.values.shape != (rows, len(self.names)) or self.groups.shape != (rows,):
+            raise ValueError(
+                f"{rows} labels and {len(self.names)} names do not fit values of shape "
+                f"{self.values.shape} and groups of shape {self.groups.shape}"
+            )
+        require_finite(self.values, self.names)
+
+    def rows(self, chosen: Flags | Integers) -> "Table":
+        return Table(self.values[chosen], self.labels[chosen], self.groups[chosen], self.names)
+
+    def columns(self, chosen: Integers) -> "Table":
+        names = [self.names[column] for column in chosen]
+        return Table(self.values[:, chosen], self.labels, self.groups, names)
+
+
+def require_finite(values: Floats, names: Sequence[str]) -> None:
+    finite = np.isfinite(values).all(axis=0)
+    if not finite.all():
+        raise Refusal(
+            f"The feature {names[finite.argmin()]} is missing or infinite for some photographs. "
+            "Measure them again, or leave them out."
+        )
+
+
+def families(names: Sequence[str]) -> dict[str, Integers]:
+    """The columns of each family, which is a name's text before its first underscore."""
+    columns: dict[str, list[int]] = {}
+    for column, name in enumerate(names):
+        columns.setdefault(name.partition("_")[0], []).append(column)
+    return {family: np.array(members) for family, members in columns.items()}
+
+
+def link_groups(*keys: Sequence[Hashable | None]) -> Integers:
+    """Number the groups of rows that share any key, directly or through other rows.
+
+    Each argument is one kind of key (patient, content hash), a value a row; None links nothing.
+    """
+    parents = list(range(len(keys[0])))
+
+    def root(row: int) -> int:
+        while parents[row] != row:
+            parents[row] = parents[parents[row]]
+            row = parents[row]
+        return row
+
+    for kind in keys:
+        first: dict[Hashable, int] = {}
+        for row, key in zip(range(len(parents)), kind, strict=True):
+            if key is not None:
+                earlier, later = sorted((root(first.setdefault(key, row)), root(row)))
+                parents[later] = earlier
+    return np.unique([root(row) for row in range(len(parents))], return_inverse=True)[1]
