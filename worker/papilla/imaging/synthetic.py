@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 # The main vessels leave the disc at these angles from the macula's direction (radians), turn by
 # so much per disc diameter, and have these widths and lengths in disc diameters.
 TRUNKS = (
-    (1.25, -0.48, 0.085, 5.0),
-    (1.5, -0.42, 0.06, 4.6),
+    (1.2, -0.38, 0.085, 4.8),
+    (1.5, -0.34, 0.06, 4.6),
     (2.0, 0.2, 0.06, 2.6),
     (2.7, 0, 0.04, 2),
 )
@@ -85,7 +85,7 @@ def _vessel_tree(
         point, angle, turn, width, length = growing.pop()
         wander = 0.0
         for step in range(int(length / STEP)):
-            wander = 0.8 * wander + random.normal(0, 0.018)
+            wander = 0.8 * wander + random.normal(0, 0.007)
             angle += turn * STEP + wander
             ahead = point + STEP * np.array([-side * np.cos(angle), np.sin(angle)])
             _stroke(canvas, disc + diameter * point, disc + diameter * ahead, width * diameter)
