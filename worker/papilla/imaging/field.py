@@ -15,7 +15,7 @@ SIDE = 256  # the longer side at which the field is sought
 SMALLEST = 12  # pixels across a field, at that size
 FLAT = 3  # grey levels by which compression alone varies an even colour
 NOISIEST = 6  # a corner that varies more holds some retina too
-CONTRASTS = (0.5, 1, 2, 4, 8)  # thresholds tried, as multiples of the background's variation
+CONTRASTS = np.array([0.04, 0.07, 0.11, 0.17, 0.25])  # thresholds, as shares of the field's
 INSET = 1.5  # pixels left out along the rim, where retina and background mix
 
 
@@ -72,7 +72,7 @@ def _without_padding(pixels: NDArray[np.uint8]) -> tuple[NDArray, NDArray[np.uin
     for _ in range(3):  # a frame of one colour may surround a background of another
         for axis in (0, 1):
             lines = np.ascontiguousarray(pixels.swapaxes(0, 1) if axis else pixels)
-            varied = np.flatnonzero(np.ptp(lines, axis=0).max(axis=1) > FLAT)
+            varied = np.flatnonzero(np.ptp(lines, axis=0).max(axis=1) >= FLAT)
             if len(varied) < SMALLEST:
                 raise Declined("the photograph is blank")
             # The line next to padding is partly padding.
@@ -114,12 +114,13 @@ def _outline(pixels: NDArray[np.uint8]) -> tuple[NDArray, Rim | None]:
     contrast = np.maximum(np.maximum(red, green), blue)
     # Opening parts lettering and specks from the field.
     contrast = cv2.morphologyEx(contrast, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
-    boundaries = [b for c in CONTRASTS if (b := _boundary(contrast > c * noise)) is not None]
+    thresholds = np.maximum(CONTRASTS * np.percentile(contrast[::4, ::4], 70), noise / 2)
+    boundaries = [b for level in thresholds if (b := _boundary(contrast > level)) is not None]
     if not boundaries:
         raise Declined("the photograph is blank")
     inner = cv2.erode(contrast, np.ones((3, 3), np.uint8))
     rim = fit_rim([_curved(boundary) for boundary in boundaries])
-    if rim and rim.seen >= 0.15 and (lit := _hull(inner > noise)) is not None:
+    if rim and rim.seen >= 0.15 and (lit := _hull(inner > thresholds[1])) is not None:
         area, outline = cv2.intersectConvexConvex(lit, rim.polygon(INSET).astype(np.float32))
         spill = cv2.contourArea(boundaries[-1]) - area
         if area > 0.45 * np.pi * rim.radii.prod() and spill < 0.2 * area:

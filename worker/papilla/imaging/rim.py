@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 TOLERANCE = 1.0  # pixels between the rim and a point that lies on it
 TRIALS = 40  # random ellipses through each boundary
+FINALISTS = 8  # of those, the best are refitted
 POINTS = 120  # kept of each boundary
 SQUASHED = 1.05  # axes closer than this are a circle, measured roughly
 MOST_SQUASHED = 2.2
@@ -37,34 +38,39 @@ def fit_rim(boundaries: list[NDArray]) -> Rim | None:
     points = np.concatenate(boundaries)
     random = np.random.default_rng(0)
     samples = np.concatenate([b[random.integers(len(b), size=(TRIALS, 4))] for b in boundaries])
-    circle, on_circle = _consensus(points, samples[:, :3], circular=True)
-    ellipse, on_ellipse = _consensus(points, samples, circular=False)
-    ratio = ellipse[2:].max() / ellipse[2:].min()
+    circle, circle_votes = _consensus(points, samples[:, :3], circular=True)
+    ellipse, ellipse_votes = _consensus(points, samples, circular=False)
     # A short arc fits many ellipses, so the extra freedom has to earn its place.
-    squashed = ratio > SQUASHED and on_ellipse.sum() > 1.1 * on_circle.sum()
-    best, on_rim = (ellipse, on_ellipse) if squashed else (circle, on_circle)
-    if on_rim.sum() < 12:
-        return None
+    squashed = ellipse[2:].max() > SQUASHED * ellipse[2:].min()
+    best = ellipse if squashed and ellipse_votes > 1.05 * circle_votes else circle
+    on_rim = np.abs(_distances(points, best[None])[0]) < TOLERANCE
     x, y = ((points[on_rim] - best[:2]) / best[2:]).T
     sectors, _ = np.histogram(np.arctan2(y, x), 36, (-np.pi, np.pi))
     return Rim(best[:2], best[2:], float((sectors > 0).mean()))
 
 
-def _consensus(points: NDArray, samples: NDArray, circular: bool) -> tuple[NDArray, NDArray]:
-    """The best ellipse through a sample, refitted to the points on it; and those points."""
+def _consensus(points: NDArray, samples: NDArray, circular: bool) -> tuple[NDArray, float]:
+    """The best ellipse through a sample, refitted to the points on it, and its votes."""
     ellipses = _through(samples, circular)
-    closeness = np.maximum(1 - (_distances(points, ellipses) / (1.5 * TOLERANCE)) ** 2, 0)
-    best = ellipses[closeness.sum(axis=1).argmax(), None]
+    ellipses = ellipses[np.argsort(_votes(points, ellipses))[-FINALISTS:]]
     for _ in range(3):
-        best = _through(points[None, _distances(points, best)[0] < TOLERANCE], circular)
-    return best[0], _distances(points, best)[0] < TOLERANCE
+        near = np.abs(_distances(points, ellipses)) < 1.5 * TOLERANCE
+        ellipses = _through(points[None], circular, near[:, None])
+    votes = _votes(points, ellipses)
+    return ellipses[votes.argmax()], float(votes.max())
 
 
-def _through(points: NDArray, circular: bool) -> NDArray[np.float64]:
+def _votes(points: NDArray, ellipses: NDArray) -> NDArray[np.float32]:
+    """Points on an ellipse count for it. Those beyond count against: it would be a shadow."""
+    distances = _distances(points, ellipses) / (1.5 * TOLERANCE)
+    return np.maximum(1 - distances**2, 0).sum(axis=1) - 0.7 * (distances > 1.5).sum(axis=1)
+
+
+def _through(points: NDArray, circular: bool, used: NDArray | bool = True) -> NDArray[np.float64]:
     """Least squares: (k, n, 2) points give (k, 4) rows of centre and radii."""
     x, y = points[..., 0], points[..., 1]
     # x^2 + y^2 = 2ax + 2by + c + (1 - k) y^2, where k is the squared ratio of the radii.
-    terms = np.stack([2 * x, 2 * y, np.ones_like(x), y * y * (not circular)], axis=1)
+    terms = np.stack([2 * x, 2 * y, np.ones_like(x), y * y * (not circular)], axis=1) * used
     normal = terms @ terms.mT + 1e-6 * np.eye(4)
     a, b, c, flattening = np.linalg.solve(normal, terms @ (x * x + y * y)[..., None])[..., 0].T
     k = np.clip(1 - flattening, MOST_SQUASHED**-2, MOST_SQUASHED**2)
@@ -73,8 +79,8 @@ def _through(points: NDArray, circular: bool) -> NDArray[np.float64]:
 
 
 def _distances(points: NDArray, ellipses: NDArray) -> NDArray[np.float32]:
-    """(ellipses, points); close to the true distance for a point near the ellipse."""
+    """(ellipses, points), positive outside; close to the true distance near the ellipse."""
     centre_x, centre_y, radius_x, radius_y = ellipses.astype(np.float32).T[..., None]
     x, y = points.astype(np.float32).T
     reach = np.sqrt(((x - centre_x) / radius_x) ** 2 + ((y - centre_y) / radius_y) ** 2)
-    return np.abs(reach - 1) * np.sqrt(radius_x * radius_y)
+    return (reach - 1) * np.sqrt(radius_x * radius_y)
