@@ -1,6 +1,22 @@
 """What every source gives: a record for each photograph, and the problems met on the way."""
 
 from dataclasses import dataclass, field
+from typing import Literal
+
+ANY_FINDING = "any"  # the key of a label that holds for whichever finding is trained
+
+ProblemKind = Literal[
+    "row_without_file",
+    "file_without_row",
+    "file_without_class",
+    "ambiguous_name",
+    "unknown_value",
+    "conflict",
+    "bad_row",
+    "outside",
+    "skipped",
+    "other",
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +45,7 @@ class Record:
 class Problem:
     file: str
     reason: str
+    kind: ProblemKind = "other"
 
 
 @dataclass

@@ -1,0 +1,77 @@
+"""ZIP archives, which are read in place: nothing in one is ever written to disk."""
+
+import os
+import zipfile
+import zlib
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from papilla.imaging.outcomes import Unreadable
+from papilla.schema.errors import Refusal
+
+MAX_MEMBERS = 500_000
+MAX_UNPACKED_BYTES = 500 * 10**9
+# Photographs barely compress, so a large archive that swells this much holds something else.
+MAX_SWELLING, SWELLING_CHECKED_ABOVE = 100, 10**9
+
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError)
+_ENCRYPTED, _UTF8_NAME = 0x1, 0x800
+
+
+def members(path: Path) -> list[tuple[str, zipfile.ZipInfo]]:
+    """The archive's files, each with its name as the person who packed it saw it."""
+    try:
+        entries = _open(path).infolist()
+    except (OSError, *_DAMAGE) as error:
+        raise Refusal(
+            f"{path.name} is not a readable ZIP archive ({error}). Download or pack it again."
+        ) from error
+    unpacked = sum(entry.file_size for entry in entries)
+    limit = min(MAX_UNPACKED_BYTES, max(SWELLING_CHECKED_ABOVE, MAX_SWELLING * path.stat().st_size))
+    if len(entries) > MAX_MEMBERS:
+        raise Refusal(f"{path.name} has more than {MAX_MEMBERS:,} members. Split it.")
+    if unpacked > limit:
+        raise Refusal(
+            f"{path.name} unpacks to {unpacked / 1e9:,.1f} GB, and the limit for an archive of its "
+            f"size is {limit / 1e9:,.1f} GB. If you trust it, unpack it and add the folder."
+        )
+    return [(_name(entry), entry) for entry in entries if not entry.is_dir()]
+
+
+def read_member(path: Path, member: str, most: int) -> bytes:
+    """The member's first `most` bytes."""
+    try:
+        archive = _open(path)
+        entry = archive.getinfo(member)
+        if entry.flag_bits & _ENCRYPTED:
+            raise Unreadable("the archive needs a password; unpack it and add the folder")
+        # zipfile bounds the memory that it unpacks into for these two methods only.
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise Unreadable("the archive is not packed with Deflate; unpack it and add the folder")
+        with archive.open(entry) as file:
+            return file.read(most)
+    except KeyError as error:
+        raise Unreadable("the file is no longer in its archive") from error
+    except _DAMAGE as error:
+        raise Unreadable(f"the archive is damaged ({error})") from error
+
+
+def _name(entry: zipfile.ZipInfo) -> str:
+    name = entry.filename
+    if not entry.flag_bits & _UTF8_NAME:  # macOS writes UTF-8 without saying so
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    return name.replace("\\", "/")
+
+
+def _open(path: Path) -> zipfile.ZipFile:
+    status = path.stat()
+    # A forked worker must not share its parent's position in the file.
+    return _kept_open(path, (os.getpid(), status.st_ino, status.st_mtime_ns, status.st_size))
+
+
+@lru_cache(maxsize=4)
+def _kept_open(path: Path, _identity: tuple[int, ...]) -> zipfile.ZipFile:
+    """Opening reads the list of all members, which costs far more than reading one of them."""
+    return zipfile.ZipFile(path)

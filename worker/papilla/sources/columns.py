@@ -1,0 +1,90 @@
+"""What each column of a sheet holds, from its heading."""
+
+import re
+
+from papilla.sources.names import key, words
+from papilla.sources.vocabulary import Vocabulary
+
+_PICTURES = ("file", "image", "img", "photo", "photograph", "picture", "fundus", "fundus image")
+_DISCS = ("disc", "disk", "optic disc", "optic disk", "od")
+
+
+def _joined(firsts: tuple[str, ...], *lasts: str) -> tuple[str, ...]:
+    return tuple(first + last for first in firsts for last in lasts)
+
+
+# Each role's headings, in groups. A heading in an earlier group wins over one in a later group.
+_HEADINGS: dict[str, list[tuple[str, ...]]] = {
+    "file": [
+        ("path", "relative path", *_joined(_PICTURES, "path", "file path")),
+        ("file", "files", "fname", *_joined(_PICTURES, "name", "names", "file", "file name")),
+        ("images", *_PICTURES, *_joined(_PICTURES, "id", "no", "number")),
+        ("id", "id code"),
+        ("name",),
+    ],
+    "url": [("url", "urls", *_joined(_PICTURES, "url", "link")), ("link", "uri", "source url")],
+    "label": [
+        ("label", "labels"),
+        ("class", "class label", "class name", "ground truth", "gt", "truth", "target"),
+        ("diagnosis", "dx", "finding"),
+        ("category", "grade", "outcome"),
+    ],
+    "patient": [
+        _joined(("patient", "subject", "participant"), "id", "no", "number", "code", "#"),
+        ("patient", "subject", "participant"),
+        ("pid", "pat id", "pt id", "person id", "mrn"),
+        ("case id",),
+    ],
+    "eye": [("eye", "laterality", "eye side", "od/os"), ("side",)],
+    "disc_x": [_joined(_DISCS, "x", "centre x", "center x", "cx")],
+    "disc_y": [_joined(_DISCS, "y", "centre y", "center y", "cy")],
+    "disc_diameter": [_joined(_DISCS, "diameter", "diam", "d")],
+    "disc_radius": [_joined(_DISCS, "radius", "r")],
+    "disc_mask": [_joined(_DISCS, "mask")],
+    "vessel_mask": [("vessel mask", "vessels mask")],
+    "split": [("split", "partition"), ("set", "subset")],
+    "camera": [("camera", "camera model", "camera name"), ("device",)],
+    "field_of_view": [("field of view", "fov", "fov degrees", "fov deg"), ("angle", "degrees")],
+    "photographic_field": [("photographic field", "etdrs field"), ("field", "field number")],
+}
+_ROLES = {
+    key(heading): (role, rank)
+    for role, groups in _HEADINGS.items()
+    for rank, group in reversed(list(enumerate(groups)))
+    for heading in group
+}
+_NOTE = re.compile(r"\s*[(\[].*[)\]]|^#\s*|[?*]+$")  # "NVD (0/1)", "# file", "Edema?"
+_AROUND_FINDING = re.compile(r"^(has|is|label)|(label|present|status|yn|yesno)$")
+
+_NAME = re.compile(
+    r"names?$|^(nom|prenom|prénom|nombre|nome|naam|apellidos?|initials|first|last|姓名|氏名)$"
+)
+_BIRTH = re.compile(
+    r"birth|born|^dob$|^yob$|^bday$|geburt|naissance|nacimiento|nascita|出生|生年月日"
+)
+_NOT_PEOPLE = {*_PICTURES, "filename", "camera", "device", "site", "clinic", "hospital", "dataset"}
+_NOT_PEOPLE |= {"study", "class", "label", "disease", "diagnosis", "folder", "visit", "exam"}
+_STAFF = {"grader", "reader", "doctor", "physician", "photographer", "operator"}
+
+
+def role_of(heading: str, vocabulary: Vocabulary) -> tuple[str, int] | None:
+    """The column's role and its rank among rivals. A finding's column is "finding:NAME"."""
+    bare = key(_NOTE.sub("", heading[:200]))
+    if finding := vocabulary.findings.get(bare):
+        return f"finding:{finding}", 0
+    if role := _ROLES.get(bare):
+        return role
+    finding = vocabulary.findings.get(_AROUND_FINDING.sub("", bare))
+    return (f"finding:{finding}", 1) if finding else None
+
+
+def is_personal(heading: str) -> bool:
+    """Whether the column holds a person's name or date of birth."""
+    parts = words(heading)
+    if any(map(_BIRTH.search, [*parts, key(heading)])):
+        return True
+    return any(map(_NAME.search, parts)) and _NOT_PEOPLE.isdisjoint(parts)
+
+
+def identifies_patient(heading: str) -> bool:
+    return is_personal(heading) and _STAFF.isdisjoint(words(heading))

@@ -1,0 +1,129 @@
+"""Fetching a URL that someone else wrote, without letting it reach a private network."""
+
+import http.client
+import ipaddress
+import socket
+import threading
+import time
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager, suppress
+from urllib.parse import urljoin
+
+import urllib3
+from urllib3.connection import HTTPConnection, HTTPSConnection
+from urllib3.util import Url, parse_url
+
+from papilla.imaging.outcomes import Unreadable
+
+SILENCE_SECONDS = 15.0  # to connect, or between two packets
+DEADLINE_SECONDS = 120.0  # for one URL, with all its redirects and retries
+RETRY_PAUSES = (0.5, 2.0)
+MAX_REDIRECTS = 5
+
+_HEADERS = {"User-Agent": "Papilla", "Accept": "image/jpeg, image/png, */*;q=0.5"}
+_PASSING_STATUSES = {408, 429, 500, 502, 503, 504}
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
+_GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
+
+
+def is_public(address: str) -> bool:
+    """Whether an IP address is on the open internet, as is any IPv4 address that it wraps."""
+    ip = ipaddress.ip_address(address)
+    if isinstance(ip, ipaddress.IPv6Address):
+        wrapped = ipaddress.IPv4Address(ip.packed[-4:]) if ip in _NAT64 else None
+        if wrapped := wrapped or ip.ipv4_mapped or ip.sixtofour:
+            return is_public(str(wrapped))
+        return ip in _GLOBAL_UNICAST and ip.is_global
+    return ip.is_global and not ip.is_multicast
+
+
+def resolve(host: str, port: int) -> list[str]:
+    return [str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
+
+
+def download(url: str, allowed_hosts: Collection[str], most: int) -> bytes:
+    """The first `most` bytes at `url`. Raises `Unreadable`."""
+    deadline = time.monotonic() + DEADLINE_SECONDS
+    allowed = {host.lower().strip("[].") for host in allowed_hosts}
+    pauses = iter(RETRY_PAUSES)
+    while True:
+        try:
+            return _follow(url, allowed, most, deadline)
+        except ValueError as error:
+            raise Unreadable(f"the download failed: {error}") from error
+        except (OSError, http.client.HTTPException, urllib3.exceptions.HTTPError) as error:
+            if time.monotonic() >= deadline:
+                raise Unreadable(f"the download took over {DEADLINE_SECONDS:g} s") from error
+            if (pause := next(pauses, None)) is None:
+                raise Unreadable(f"the download failed: {error}") from error
+            time.sleep(pause)
+
+
+def _follow(url: str, allowed: Collection[str], most: int, deadline: float) -> bytes:
+    for _ in range(MAX_REDIRECTS + 1):
+        with _get(parse_url(url), allowed, deadline) as response:
+            if target := response.get_redirect_location():
+                url = urljoin(url, target)
+                continue
+            if response.status != 200:
+                failure = ConnectionError if response.status in _PASSING_STATUSES else Unreadable
+                raise failure(f"the server answered with status {response.status}")
+            body = bytearray()
+            while len(body) < most and (chunk := response.read(2**16)):
+                body += chunk
+            return bytes(body)
+    raise Unreadable(f"the URL redirects more than {MAX_REDIRECTS} times")
+
+
+@contextmanager
+def _get(url: Url, allowed: Collection[str], deadline: float) -> Iterator[urllib3.HTTPResponse]:
+    if url.scheme not in ("http", "https") or not url.host:
+        raise Unreadable("only http and https URLs are fetched")
+    kind = HTTPSConnection if url.scheme == "https" else HTTPConnection
+    host, port = url.host.strip("[]."), url.port or kind.default_port
+    with (
+        _connect(host, port, allowed, deadline) as link,
+        _cut_at(deadline, link),
+        closing(kind(host, port, timeout=SILENCE_SECONDS)) as connection,
+    ):
+        # urllib3 gets the checked socket, so it neither asks DNS again nor goes through a proxy.
+        connection._new_conn = lambda: link  # type: ignore[method-assign]
+        connection.request("GET", url.request_uri, headers=_HEADERS, preload_content=False)
+        with closing(connection.getresponse()) as response:
+            yield response
+
+
+def _connect(host: str, port: int, allowed: Collection[str], deadline: float) -> socket.socket:
+    addresses = resolve(host, port)
+    if host not in allowed and not all(map(is_public, addresses)):
+        raise Unreadable(
+            f"{host} is not a public address; an admin can add it to the allowed hosts"
+        )
+    failure: OSError = TimeoutError("timed out")
+    for address in addresses:
+        if (left := deadline - time.monotonic()) > 0:
+            try:
+                return socket.create_connection((address, port), min(SILENCE_SECONDS, left))
+            except OSError as error:
+                failure = error
+    raise failure
+
+
+@contextmanager
+def _cut_at(deadline: float, link: socket.socket) -> Iterator[None]:
+    """A server that drips its answer never trips a socket's time-out, so a timer hangs up."""
+
+    def cut() -> None:
+        with suppress(OSError):
+            handle.shutdown(socket.SHUT_RDWR)
+
+    with link.dup() as handle:  # TLS takes over the original
+        timer = threading.Timer(deadline - time.monotonic(), cut)
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            timer.join()
+    if time.monotonic() >= deadline:  # a body of no stated length just ends when it is cut
+        raise TimeoutError

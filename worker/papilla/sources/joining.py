@@ -1,0 +1,137 @@
+"""Joining the rows of sheets to photographs, whether those are files or URLs."""
+
+import posixpath
+from collections.abc import Iterator
+
+from papilla.schema.errors import Refusal
+from papilla.sources.columns import is_personal
+from papilla.sources.matching import FileIndex, as_path
+from papilla.sources.names import is_missing, listed, split_of
+from papilla.sources.records import Location, Problem, Record
+from papilla.sources.rows import RowReader
+from papilla.sources.sheet import Row, Sheet
+from papilla.sources.tree import PHOTOGRAPH_SUFFIX, Tree
+from papilla.sources.vocabulary import Vocabulary
+
+_MASKS = {"disc": "disc_mask", "vessels": "vessel_mask"}
+
+
+class Statements:
+    """What rows have said of each photograph. Where two rows disagree, neither is believed."""
+
+    def __init__(self, problems: list[Problem]) -> None:
+        self._problems = problems
+        self._said: dict[str, dict[str, tuple[object, str]]] = {}
+        self._disputed: set[str] = set()
+
+    def __contains__(self, file: str) -> bool:
+        return file in self._said
+
+    def __len__(self) -> int:
+        return len(self._said)
+
+    def apply(self, record: Record, said: Record, place: str) -> None:
+        earlier = self._said.setdefault(record.file, {})
+        facts = {f"{finding} label": present for finding, present in said.labels.items()}
+        details = {"patient": said.patient, "eye": said.eye, "disc": said.disc}
+        for what, value in (facts | details).items():
+            if value is not None and earlier.setdefault(what, (value, place))[0] != value:
+                self._disputed.add(record.file)
+                reason = (
+                    f"{earlier[what][1]} and {place} conflict on its {what.removeprefix('any ')}, "
+                    "so it has no label"
+                )
+                self._problems.append(Problem(record.file, reason, "conflict"))
+        record.labels = {} if record.file in self._disputed else record.labels | said.labels
+        record.patient = record.patient or said.patient
+        record.eye = record.eye or said.eye
+        record.disc = record.disc or said.disc
+        record.attributes |= said.attributes
+        record.masks |= said.masks
+
+
+def join_files(tree: Tree, sheets: list[Sheet], vocabulary: Vocabulary) -> None:
+    """Give the tree's photographs what the sheets say of them, and take the masks out of it."""
+    masks = _take_masks(tree, sheets)
+    index = FileIndex(tree.photographs, tree.name)
+    statements = Statements(tree.problems)
+    for sheet in sheets:
+        reader = RowReader(sheet, vocabulary, tree.problems)
+        split = split_of(sheet.name)
+        for row in sheet.rows:
+            found = _find(index, sheet, row, reader, split)
+            if len(found) != 1:
+                tree.problems += _unmatched(sheet, row, reader.cell(row, "file"), found)
+                continue
+            record = tree.photographs[found[0]]
+            said = reader.read(row, record.file, record.location)
+            said.masks = masks.get((sheet.name, row.number), {})
+            if split and len(sheets) > 1:
+                said.attributes.setdefault("split", split)
+            statements.apply(record, said, sheet.place(row))
+    names = listed(sheet.name for sheet in sheets)
+    if not statements:
+        first = next((problem.reason for problem in reversed(tree.problems)), "it has no rows")
+        raise Refusal(
+            f"No row of {names} names one photograph in {tree.name} ({first}). The photographs "
+            f"have names like {listed(tree.photographs, 2)}. Correct the sheet, choose another with "
+            "--labels, or ignore it with --source classes or --source unlabelled."
+        )
+    reason = f"no row of {names if len(sheets) == 1 else 'any sheet'} names it"
+    tree.problems += [
+        Problem(file, reason, "file_without_row")
+        for file in tree.photographs
+        if file not in statements
+    ]
+
+
+def _find(
+    index: FileIndex, sheet: Sheet, row: Row, reader: RowReader, split: str | None
+) -> list[str]:
+    if not (name := reader.cell(row, "file")):
+        return []
+    found = index.find(name, sheet.folder, split_of(reader.cell(row, "split")) or split)
+    if len(found) > 1 and (patient := reader.cell(row, "patient")):  # "left.jpg" in each folder
+        return index.find(f"{patient}/{name}", sheet.folder, split) or found
+    return found
+
+
+def _unmatched(sheet: Sheet, row: Row, name: str, found: list[str]) -> Iterator[Problem]:
+    place = sheet.place(row)
+    heading = sheet.headings[sheet.roles["file"][0]]
+    if is_personal(heading) and not PHOTOGRAPH_SUFFIX.search(name):  # "Name" may be a person's
+        name = place
+    if found:
+        reason = f"{place} could mean {listed(found[:3])}; add the folder or suffix to the name"
+        yield Problem(name, reason, "ambiguous_name")
+    elif row.cells[0].startswith("#") and not PHOTOGRAPH_SUFFIX.search(name):
+        return
+    elif not name:
+        yield Problem(place, f"{place} has no file name", "bad_row")
+    elif posixpath.normpath(posixpath.join(sheet.folder, as_path(name))).startswith("../"):
+        yield Problem(name, f"{place} names a file outside the folder", "outside")
+    else:
+        yield Problem(name, f"{place} has no file", "row_without_file")
+
+
+def _take_masks(tree: Tree, sheets: list[Sheet]) -> dict[tuple[str, int], dict[str, Location]]:
+    """The masks of each row, by the sheet's name and the row's number."""
+    index = FileIndex(tree.photographs, tree.name)
+    masks: dict[tuple[str, int], dict[str, Location]] = {}
+    taken = set()
+    for sheet in sheets:
+        for kind, role in _MASKS.items():
+            if (column := sheet.column(role)) is None:
+                continue
+            for row in (row for row in sheet.rows if not is_missing(row.cells[column])):
+                found = index.find(row.cells[column], sheet.folder)
+                if len(found) == 1:
+                    location = tree.photographs[found[0]].location
+                    masks.setdefault((sheet.name, row.number), {})[kind] = location
+                    taken.add(found[0])
+                else:
+                    reason = f"{sheet.place(row)} names a mask that matches {len(found)} files"
+                    tree.problems.append(Problem(row.cells[column], reason, "bad_row"))
+    for file in taken:
+        del tree.photographs[file]
+    return masks

@@ -1,0 +1,144 @@
+"""The labels that each row of a sheet gives."""
+
+import re
+from collections.abc import Callable
+
+from papilla.schema.errors import Refusal
+from papilla.sources.columns import is_personal
+from papilla.sources.names import is_missing, key, listed
+from papilla.sources.records import ANY_FINDING
+from papilla.sources.sheet import Row, Sheet, no_label_column
+from papilla.sources.vocabulary import Labels, Vocabulary
+
+# With more unknown values than this, a column is not yes/no with slips, but grades or classes.
+_SLIPS, _SHARE_OF_SLIPS = 3, 0.25
+_LEGEND = re.compile(r"\b([01])\s*[=:]\s*([^,;/)\]]+)")  # "label (1 = edema)"
+_UNGRADED = {"?", "unknown", "ungradable", "ungradeable", "unsure", "uncertain"}
+
+Test = Callable[[Row], bool | None]  # None where the row does not say
+
+
+class UnknownValue(Exception):
+    """A cell that cannot be understood. The message continues "sheet row 7"."""
+
+
+def label_reader(sheet: Sheet, vocabulary: Vocabulary) -> Callable[[Row], Labels]:
+    """A function from a row to its labels, which raises `UnknownValue`."""
+    options = vocabulary.options
+    positive = [_test(choice, sheet, vocabulary) for choice in options.positive]
+    controls = [_test(choice, sheet, vocabulary) for choice in options.controls]
+    columns = [] if positive else _label_columns(sheet, vocabulary)
+    chosen = vocabulary.chosen_finding
+
+    def read(row: Row) -> Labels:
+        labels: Labels = {}
+        for column, meanings in columns:
+            labels = _look_up(sheet, row, column, meanings) | labels
+        if positive and (present := _any(positive, row)) is not None:
+            labels[chosen] = present
+        if controls and not _any(controls, row):
+            return {finding: True for finding, present in labels.items() if present}
+        return labels
+
+    return read
+
+
+def _label_columns(sheet: Sheet, vocabulary: Vocabulary) -> list[tuple[int, dict[str, Labels]]]:
+    """The columns that give labels, the findings' own first, each with what its values mean."""
+    target = vocabulary.options.target
+    columns = []
+    for finding in sheet.findings:
+        if (column := sheet.column(f"finding:{finding}")) is not None:
+            values = _yes_or_no(sheet, column, vocabulary, finding)
+            columns.append((column, {value: {finding: yes} for value, yes in values.items()}))
+    if target not in sheet.findings:
+        # Beside a finding's own column, "diagnosis" or "label" is about something else.
+        column = None if sheet.findings and not target else sheet.column("label")
+        if column is not None:
+            columns.append((column, vocabulary.classify({row.cells[column] for row in sheet.rows})))
+        elif target:
+            raise no_label_column(sheet, target)
+    for column, meanings in columns:
+        _check_understood(sheet, column, meanings, vocabulary)
+    return columns
+
+
+def _yes_or_no(sheet: Sheet, column: int, vocabulary: Vocabulary, finding: str) -> dict[str, bool]:
+    meanings = {v: vocabulary.meaning(v) for v in {row.cells[column] for row in sheet.rows}}
+    return {v: m[1] for v, m in meanings.items() if m and m[0] in (finding, ANY_FINDING)}
+
+
+def _check_understood(
+    sheet: Sheet, column: int, meanings: dict[str, Labels], vocabulary: Vocabulary
+) -> None:
+    heading = sheet.headings[column]
+    for digit, name in _LEGEND.findall(heading):
+        if (meaning := vocabulary.meaning(name)) and meaning[1] != (digit == "1"):
+            raise Refusal(f"{sheet.name} has the heading '{heading}'. Confirm with --positive 0.")
+    filled = [
+        row
+        for row in sheet.rows
+        if not is_missing(row.cells[column]) and key(row.cells[column]) not in _UNGRADED
+    ]
+    unknown = [row for row in filled if row.cells[column] not in meanings]
+    if len(unknown) > max(_SLIPS, _SHARE_OF_SLIPS * len(filled)) or (unknown and not meanings):
+        raise Refusal(
+            f"It is not clear what {listed(row.cells[column] for row in unknown)} mean in the "
+            f"column '{heading}' (first in {sheet.place(unknown[0])}). Use 1 and 0, or name the "
+            "positive values with --positive, and the negative ones with --controls."
+        )
+
+
+def _look_up(sheet: Sheet, row: Row, column: int, meanings: dict[str, Labels]) -> Labels:
+    value = row.cells[column]
+    if value in meanings or is_missing(value):
+        return meanings.get(value, {})
+    raise UnknownValue(
+        f"has the unknown value {listed([value])} for '{sheet.headings[column]}'; use 1 or 0"
+    )
+
+
+def _any(tests: list[Test], row: Row) -> bool | None:
+    answers = [test(row) for test in tests]
+    return any(answers) or (None if None in answers else False)
+
+
+def _test(choice: str, sheet: Sheet, vocabulary: Vocabulary) -> Test:
+    """`choice` is a yes/no column, COLUMN=VALUE, or a value of the label column."""
+    if named := sheet.columns_named(choice):
+        finding = vocabulary.findings.get(key(choice), ANY_FINDING)
+        values = _yes_or_no(sheet, named[0], vocabulary, finding)
+        meanings = {value: {finding: yes} for value, yes in values.items()}
+        _check_understood(sheet, named[0], meanings, vocabulary)
+        return lambda row: _look_up(sheet, row, named[0], meanings).get(finding)
+    heading, equals, wanted = choice.rpartition("=")
+    column = next(iter(sheet.columns_named(heading)), None) if equals else None
+    if column is None:
+        column, wanted = _value_column(sheet, vocabulary), choice
+    if column is None:
+        shown = [heading for heading in sheet.headings if heading and not is_personal(heading)]
+        raise Refusal(
+            f"{sheet.name} has no column '{heading or choice}', and no label column with that "
+            f"value. Its columns are {listed(shown, 60)}."
+        )
+    found = [row.cells[column] for row in sheet.rows]
+    if key(wanted) not in map(key, found):
+        raise Refusal(
+            f"'{choice}' is neither a column of {sheet.name} nor a value of its column "
+            f"'{sheet.headings[column]}', which has {listed(filter(None, found))}."
+        )
+
+    def has_value(row: Row) -> bool | None:
+        value = row.cells[column]
+        if key(value) == key(wanted):
+            return True
+        return None if is_missing(value) or key(value) in _UNGRADED else False
+
+    return has_value
+
+
+def _value_column(sheet: Sheet, vocabulary: Vocabulary) -> int | None:
+    roles = [f"finding:{vocabulary.chosen_finding}", "label"]
+    if len(sheet.findings) == 1 and not vocabulary.options.target:
+        roles.append(f"finding:{sheet.findings[0]}")
+    return next((sheet.column(role) for role in roles if role in sheet.roles), None)

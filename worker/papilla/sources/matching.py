@@ -1,0 +1,84 @@
+"""Finding the file that a row means. Only files that were found under the root can be meant."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+from papilla.sources.names import fold, split_of
+from papilla.sources.tree import PHOTOGRAPH_SUFFIX
+
+_ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
+_WHOLE_NUMBER = re.compile(r"0*(\d+)(?:[.,]0+)?")
+
+
+def as_path(cell: str) -> str:
+    return posixpath.normpath(cell.replace("\\", "/"))
+
+
+class FileIndex:
+    def __init__(self, files: Iterable[str], root_name: str) -> None:
+        self._files = dict.fromkeys(files)
+        self._root = fold(root_name).removesuffix(".zip")
+        self._found: dict[tuple[str, str, str | None], list[str]] = {}
+
+    def find(self, cell: str, folder: str = "", split: str | None = None) -> list[str]:
+        """The files that `cell` may mean, in a sheet that lies in `folder` and covers `split`."""
+        name = as_path(cell)
+        paths = [posixpath.normpath(posixpath.join(folder, name))]
+        if "/" in name or not folder:
+            paths.append(name)
+        for path in paths:
+            if path in self._files:
+                return [path]
+        if (name, folder, split) not in self._found:
+            self._found[name, folder, split] = self._search(name, paths, folder, split)
+        return self._found[name, folder, split]
+
+    def _search(self, name: str, paths: list[str], folder: str, split: str | None) -> list[str]:
+        parts = fold(name).split("/")
+        if _ABSOLUTE.match(name):  # written on another machine, or before the folder was moved
+            paths = ["/".join(parts[start:]) for start in range(1, len(parts))]
+        elif self._root in parts[:-1]:  # written from a folder above the root
+            paths = [*paths, "/".join(parts[parts.index(self._root) + 1 :])]
+        for path in paths:
+            if found := self._spellings.get(f"/{fold(path)}"):
+                return found
+        number = _WHOLE_NUMBER.fullmatch(fold(name))  # spreadsheets turn "007" into 7 or 7.0
+        endings = [*map(fold, paths)] if _ABSOLUTE.match(name) else [fold(name)]
+        for ending in [*endings, *([f"//{number[1]}"] if number else [])]:
+            if found := self._in_scope(self._spellings.get(ending, []), folder, split):
+                return found
+        return []
+
+    def _in_scope(self, files: list[str], folder: str, split: str | None) -> list[str]:
+        """Numbers restart in each split, so a row must not take another split's photograph."""
+        if split:
+            files = [f for f in files if split_of(posixpath.dirname(f)) in (split, None)]
+        if folder in self._folders:
+            files = [file for file in files if file.startswith(f"{folder}/")]
+        return files
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        leaves = {posixpath.dirname(file) for file in self._files}
+        return {leaf.rsplit("/", up)[0] for leaf in leaves for up in range(leaf.count("/") + 1)} - {
+            ""
+        }
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        """Files by "/whole/path", by each ending of the path, and by "//number"."""
+        spellings = defaultdict(list)
+        for file in self._files:
+            path = fold(file)
+            stem = PHOTOGRAPH_SUFFIX.sub("", path)
+            for form in {path, stem}:
+                spellings[f"/{form}"].append(file)
+                parts = form.split("/")
+                for start in range(len(parts)):
+                    spellings["/".join(parts[start:])].append(file)
+            if (last := posixpath.basename(stem)).isdecimal():
+                spellings[f"//{last.lstrip('0') or '0'}"].append(file)
+        return spellings

@@ -1,0 +1,54 @@
+"""Names as people type them, reduced to forms that can be compared."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
+_SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "evaluation"), "validation"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+_MISSING = {"", "na", "#na", "nan", "null"}
+_NUMBER = re.compile(r"(-?)0*(\d+)(?:[.,]0*|[.,](\d*[1-9])0*)?")
+# Signs stay, because "NVD-", "NVD+" and "NVD?" do not mean the same.
+_PUNCTUATION = re.compile(r"[\s_.:/'\"()\[\]\u0300-\u036f]|(?<=.)-(?=.)")
+
+
+def fold(text: str) -> str:
+    """`text` without regard to letter case or to how Unicode spells its accents."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+@lru_cache(maxsize=4096)
+def key(text: str) -> str:
+    """One spelling for "Image name" and "image_name", or for "1", "01" and "1.0"."""
+    text = unicodedata.normalize("NFD", fold(text)).strip()
+    if number := _NUMBER.fullmatch(text):
+        return number[1] + number[2] + (f".{number[3]}" if number[3] else "")
+    return _PUNCTUATION.sub("", text)
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)))
+
+
+def is_missing(value: str) -> bool:
+    return key(value) in _MISSING
+
+
+@lru_cache(maxsize=4096)
+def split_of(path: str) -> str | None:
+    """ "train", "validation" or "test", from the last part of `path` that names exactly one."""
+    for part in reversed(path.split("/")):
+        if len(splits := {_SPLITS[word] for word in words(part) if word in _SPLITS}) == 1:
+            return splits.pop()
+    return None
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    """Distinct names for a message: quoted, and cut short when there are many."""
+    distinct = list(dict.fromkeys(names))
+    more = f" and {len(distinct) - most} more" if len(distinct) > most else ""
+    return ", ".join(f"'{name[:80]}'" for name in distinct[:most]) + more

@@ -1,0 +1,30 @@
+"""What a user can say about a source."""
+
+from dataclasses import dataclass, field
+
+from papilla.schema.errors import Refusal
+
+SOURCES = ("rfmid", "rfmid2", "rist", "uthsc", "web", "sheet", "classes", "unlabelled")
+
+
+@dataclass(frozen=True)
+class Options:
+    """`Options(**json.loads(json.dumps(asdict(options))))` equals `options`."""
+
+    source: str | None = None  # one of SOURCES; recognised from the contents by default
+    labels: str | None = None  # the path of a label sheet
+    target: str | None = None  # the finding that the labels are for
+    positive: tuple[str, ...] = ()  # class folders, label values, columns or COLUMN=VALUE
+    controls: tuple[str, ...] = ()  # likewise; by default, all that are not positive
+    aliases: dict[str, tuple[str, ...]] = field(default_factory=dict)  # each finding's other names
+
+    def __post_init__(self) -> None:
+        if self.source not in (None, *SOURCES):
+            raise Refusal(f"There is no source '{self.source}'. Use one of {', '.join(SOURCES)}.")
+        # JSON has lists for tuples, and no paths.
+        vars(self).update(
+            labels=self.labels and str(self.labels),
+            positive=tuple(self.positive),
+            controls=tuple(self.controls),
+            aliases={finding: tuple(names) for finding, names in self.aliases.items()},
+        )

@@ -1,0 +1,38 @@
+"""RFMiD (Pachade et al. 2021) and RFMiD 2.0 (Panchal et al. 2023): a sheet for each split."""
+
+from papilla.schema.errors import Refusal
+from papilla.sources.names import key, split_of
+from papilla.sources.sheet import Sheet
+from papilla.sources.tree import Tree
+
+RELEASES = {"rfmid": "Disease_Risk", "rfmid2": "WNL"}  # each with the column that only it has
+_EDEMA, _HEALTHY = "ODE", "WNL"
+
+
+def release_of(sheet: Sheet) -> str | None:
+    if not (sheet.columns_named("ID") and sheet.columns_named(_EDEMA)):
+        return None
+    return next((name for name, column in RELEASES.items() if sheet.columns_named(column)), None)
+
+
+def adapt(sheets: list[Sheet], tree: Tree) -> None:
+    """Give the sheets an edema and a WNL column, and the photographs their split."""
+    for sheet in sheets:
+        if not sheet.columns_named(_EDEMA):
+            raise Refusal(f"{sheet.name} has no {_EDEMA} column, so it is not one of RFMiD's.")
+        sheet.roles["finding:edema"] = sheet.columns_named(_EDEMA)
+        if not sheet.columns_named(_HEALTHY) and (risk := sheet.columns_named(RELEASES["rfmid"])):
+            for row in sheet.rows:
+                healthy = {"0": "1", "1": "0"}.get(key(row.cells[risk[0]]), "")
+                row.cells.insert(len(sheet.headings), healthy)
+            sheet.headings.append(_HEALTHY)
+    # Numbers restart in each split, so the wrong split's sheet would fit without a complaint.
+    own = split_of(tree.name)
+    if own and not any("split" in record.attributes for record in tree.photographs.values()):
+        matching = [sheet for sheet in sheets if split_of(sheet.name) in (own, None)]
+        if not matching:
+            raise Refusal(f"{sheets[0].name} is not the sheet of {tree.name}, the {own} split.")
+        sheets[:] = matching
+    if len(sheets) == 1 and (split := split_of(sheets[0].name)):
+        for record in tree.photographs.values():
+            record.attributes.setdefault("split", split)

@@ -1,0 +1,130 @@
+"""Recognising a source and listing its photographs. No photograph is decoded here."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from papilla.schema.errors import Refusal
+from papilla.sources import clinics, rfmid
+from papilla.sources.classes import label_by_folder
+from papilla.sources.discovery import found_sheets, given_sheets
+from papilla.sources.joining import join_files
+from papilla.sources.options import Options
+from papilla.sources.records import Listing, Location
+from papilla.sources.sheet import Sheet, no_label_column
+from papilla.sources.tree import SHEET_SUFFIX, Tree, is_photograph, tree_of, walk
+from papilla.sources.vocabulary import Vocabulary
+from papilla.sources.web import list_urls
+
+_WITHOUT_SHEET = ("classes", "unlabelled")
+
+
+def scan(path: Path, options: Options) -> Listing:
+    """The photographs in a folder, ZIP archive, sheet or list of URLs, with their labels."""
+    _check_readable(path)
+    vocabulary = Vocabulary(options)
+    if options.labels and options.source in _WITHOUT_SHEET:
+        raise Refusal(f"--source {options.source} reads no sheet. Leave out --source or --labels.")
+    sheet_path = Path(options.labels) if options.labels else None
+    if path.is_file() and (SHEET_SUFFIX.search(path.name) or options.source == "web"):
+        sheet_path, path = sheet_path or path, path.absolute().parent
+        sheets = given_sheets(sheet_path, path, vocabulary)
+        if options.source == "web" or all("url" in sheet.roles for sheet in sheets):
+            return list_urls(sheets, vocabulary)
+    elif sheet_path:
+        if not sheet_path.exists() and (path / sheet_path).exists():
+            sheet_path = path / sheet_path
+        _check_readable(sheet_path)
+        sheets = given_sheets(sheet_path, path, vocabulary)
+    tree = tree_of(path)
+    rejections: list[Refusal] = []
+    if not sheet_path:
+        ignored = options.source in _WITHOUT_SHEET
+        sheets, rejections = ([], []) if ignored else found_sheets(tree, vocabulary)
+    of_urls = sheets and all("url" in sheet.roles for sheet in sheets)
+    if sheets and (options.source == "web" or (of_urls and not tree.photographs)):
+        return list_urls(sheets, vocabulary)
+    if not tree.photographs:
+        cause = "".join(f" {problem.file}: {problem.reason}." for problem in tree.problems[:1])
+        raise Refusal(f"There are no photographs in {path}.{cause}")
+    source = _describe(tree, _of_files(tree, sheets, bool(sheet_path)), vocabulary)
+    if source == "unlabelled" and options.target and rejections:
+        raise rejections[0]
+    return Listing(source, list(tree.photographs.values()), tree.problems)
+
+
+def find_photographs(paths: Sequence[Path]) -> list[Path]:
+    """Files as they are given, and the photographs under folders in the order of their names."""
+    found: list[Path] = []
+    for path in paths:
+        _check_readable(path)
+        if not path.is_dir():
+            found.append(path)
+            continue
+        # A folder that cannot be listed is returned too, so that it fails with a reason.
+        names = sorted(
+            name
+            for name, entry, trouble in walk(path)
+            if trouble or is_photograph(name, Location(entry.path))
+        )
+        found += [path / name for name in names]
+    return list(dict.fromkeys(found))
+
+
+def _check_readable(path: Path) -> None:
+    try:
+        if path.is_dir():
+            next(path.iterdir(), None)
+        path.stat()
+    except FileNotFoundError as error:
+        raise Refusal(f"{path} does not exist. Check the path.") from error
+    except OSError as error:
+        raise Refusal(f"{path} cannot be read: {error.strerror}.") from error
+
+
+def _of_files(tree: Tree, sheets: list[Sheet], given: bool) -> list[Sheet]:
+    for sheet in sheets:
+        if "file" not in sheet.roles:
+            reason = f"{sheet.name} lists URLs, not files. To fetch them, add the sheet by itself."
+            if given:
+                raise Refusal(reason)
+            tree.skip(sheet.name, reason)
+    return [sheet for sheet in sheets if "file" in sheet.roles]
+
+
+def _describe(tree: Tree, sheets: list[Sheet], vocabulary: Vocabulary) -> str:
+    """Label the tree's photographs, and name the kind of source that it is."""
+    options = vocabulary.options
+    if options.source == "unlabelled":
+        return options.source
+    if not sheets:
+        if options.source not in (None, "classes"):
+            raise Refusal(f"--source {options.source} needs a sheet. Give one with --labels.")
+        return "classes" if _label_by_folder(tree, vocabulary) else "unlabelled"
+    releases = {rfmid.release_of(sheet) for sheet in sheets}
+    release = releases.pop() if len(releases) == 1 else None
+    source = options.source or release or clinics.clinic_of(tree, sheets) or "sheet"
+    if source in rfmid.RELEASES:
+        rfmid.adapt(sheets, tree)
+    if _gives_labels(sheets, options):
+        join_files(tree, sheets, vocabulary)
+    else:  # the sheet has only patients or discs, and the folders may have the labels
+        join_files(
+            tree, sheets, Vocabulary(replace(options, target=None, positive=(), controls=()))
+        )
+        if not _label_by_folder(tree, vocabulary) and options.target:
+            raise no_label_column(sheets[0], options.target)
+    if source in clinics.CAMERAS:
+        clinics.add_camera(tree, source)
+    return source
+
+
+def _gives_labels(sheets: list[Sheet], options: Options) -> bool:
+    columns = [choice.partition("=")[0] for choice in options.positive]
+    return any(sheet.has_labels or any(map(sheet.columns_named, columns)) for sheet in sheets)
+
+
+def _label_by_folder(tree: Tree, vocabulary: Vocabulary) -> bool:
+    problems = label_by_folder(tree.photographs.values(), vocabulary)
+    tree.problems += problems or []
+    return problems is not None

@@ -1,0 +1,158 @@
+"""The photographs and sheets that lie in a folder or an archive."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from papilla.imaging.outcomes import Unreadable
+from papilla.sources import archives
+from papilla.sources.names import split_of
+from papilla.sources.reading import read_start
+from papilla.sources.records import Location, Problem, ProblemKind, Record
+
+# Some of these cannot be decoded. They are listed so that they fail with a reason, not vanish.
+PHOTOGRAPH_SUFFIX = re.compile(
+    r"\.(jpe?g|jpe|jfif|png|tiff?|bmp|p[pgn]m|webp|dcm|dicom|gif|jp2|j2k|hei[cf]|avif|jxl)$", re.I
+)
+SHEET_SUFFIX = re.compile(r"\.(csv|tsv|txt|xls[xm]?)$", re.I)
+_ARCHIVE_SUFFIX = re.compile(r"\.(zip|tar|tgz|gz|7z|rar)$", re.I)
+_JUNK = re.compile(
+    r"\.|~\$|(__MACOSX|Thumbs\.db|DICOMDIR|@eaDir|\$RECYCLE\.BIN|System Volume Information)$", re.I
+)
+
+
+@dataclass
+class Tree:
+    """Files by their path from the root, with slashes."""
+
+    name: str
+    photographs: dict[str, Record] = field(default_factory=dict)
+    sheets: dict[str, Location] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+
+    def add(self, file: str, location: Location, stamp: str) -> None:
+        if SHEET_SUFFIX.search(file):
+            self.sheets[file] = location
+        elif _ARCHIVE_SUFFIX.search(file):
+            self.skip(file, "this archive was not opened; unpack it, or add a ZIP by itself")
+        elif file in self.photographs:
+            self.skip(file, "another file has the same name, and only the first is used")
+        elif is_photograph(file, location):
+            record = self.photographs[file] = Record(file, location, stamp)
+            if split := split_of(posixpath.dirname(file)):
+                record.attributes["split"] = split
+
+    def add_archive(self, path: Path, prefix: str = "") -> None:
+        for name, entry in sorted(archives.members(path), key=lambda member: member[0]):
+            name = posixpath.normpath(name)
+            if name.startswith(("/", "../")):
+                self.problems.append(Problem(name, "the name leads outside the archive", "outside"))
+            elif not any(map(_JUNK.match, name.split("/"))):
+                stamp = f"{entry.file_size}:{entry.CRC:08x}"
+                self.add(prefix + name, Location(str(path), entry.filename), stamp)
+
+    def skip(self, file: str, reason: str) -> None:
+        self.problems.append(Problem(file, reason, "skipped"))
+
+
+def tree_of(path: Path) -> Tree:
+    """What is in a folder or a ZIP archive, or a single photograph."""
+    tree, path = Tree(path.absolute().name), path.resolve()
+    if path.is_dir():
+        _add_folder(tree, path)
+    elif path.suffix.lower() == ".zip" or _start(Location(str(path))).startswith(b"PK\3\4"):
+        tree.add_archive(path)
+    else:
+        tree.add(tree.name, Location(str(path)), _stamp(path.stat()))
+    return tree
+
+
+def is_photograph(name: str, location: Location) -> bool:
+    """By the suffix; by the contents where there is none, as in most DICOM exports."""
+    if PHOTOGRAPH_SUFFIX.search(name):
+        return True
+    if re.search(r"\.[A-Za-z]\w{0,4}$", name):
+        return False
+    start = _start(location)
+    return start[128:] == b"DICM" or start.startswith((b"\xff\xd8\xff", b"\x89PNG"))
+
+
+def walk(root: Path, within: Path | None = None) -> Iterator[tuple[str, os.DirEntry, str | None]]:
+    """Each file under `root` that is not junk, as (relative name, entry, None).
+
+    A folder that cannot be listed, or a link that leaves `within`, comes with a reason for None.
+    A folder is visited once, under its own name rather than a link's where it has both.
+    """
+    seen = {root.resolve()}
+    folders: list[tuple[str, os.DirEntry]] = []
+    links: list[tuple[str, os.DirEntry]] = []
+
+    def visit(prefix: str, folder: Path) -> Iterator[tuple[str, os.DirEntry, str | None]]:
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
+        for entry in entries:
+            if _JUNK.match(entry.name):
+                continue
+            name = prefix + entry.name
+            if not entry.is_symlink():
+                if entry.is_dir():
+                    folders.append((name, entry))
+                else:
+                    yield name, entry, None
+            elif within and not Path(os.path.realpath(entry)).is_relative_to(within):
+                yield name, entry, LEAVES_FOLDER
+            elif Path(entry).is_dir():
+                links.append((name, entry))
+            else:
+                yield name, entry, None
+
+    yield from visit("", root)
+    while folders or links:
+        name, entry = (folders or links).pop()
+        if (real := Path(entry).resolve()) not in seen:
+            seen.add(real)
+            try:
+                yield from visit(f"{name}/", Path(entry))
+            except OSError as error:
+                yield name, entry, f"the folder cannot be listed: {error.strerror}"
+
+
+LEAVES_FOLDER = "this link leads outside the folder; copy or hard-link the file instead"
+
+
+def _add_folder(tree: Tree, root: Path) -> None:
+    zips = {}
+    for name, entry, trouble in sorted(walk(root, within=root), key=lambda found: found[0]):
+        name = os.fsencode(name).decode(errors="backslashreplace")  # so that it can be stored
+        if trouble:
+            kind: ProblemKind = "outside" if trouble == LEAVES_FOLDER else "skipped"
+            tree.problems.append(Problem(name, trouble, kind))
+        elif name.lower().endswith(".zip"):
+            zips[name] = Path(entry)
+        else:
+            try:
+                tree.add(name, Location(entry.path), _stamp(os.stat(entry)))  # noqa: PTH116
+            except OSError as error:
+                tree.skip(name, f"the file cannot be read: {error.strerror}")
+    # Beside loose photographs, an archive is usually the download that they were unpacked from.
+    unpacked = bool(tree.photographs)
+    for name, path in zips.items():
+        if unpacked:
+            tree.add(name, Location(str(path)), "")
+        else:
+            tree.add_archive(path, f"{name}/")
+
+
+def _stamp(status: os.stat_result) -> str:
+    # The change time moves even when a copy keeps the size and the modification time.
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def _start(location: Location) -> bytes:
+    try:
+        return read_start(location, 132)
+    except Unreadable:
+        return b""

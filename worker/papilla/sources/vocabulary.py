@@ -1,0 +1,81 @@
+"""What the name of a class folder, or a value in a label column, says about a finding."""
+
+import re
+from collections.abc import Collection
+
+from papilla.schema.errors import Refusal
+from papilla.sources.names import key, listed
+from papilla.sources.options import Options
+from papilla.sources.records import ANY_FINDING
+
+_YES = {
+    "1",
+    "yes",
+    "y",
+    "true",
+    "t",
+    "positive",
+    "pos",
+    "present",
+    "ja",
+    "oui",
+    "si",
+    "wahr",
+    "vrai",
+}
+_NO = {"0", "no", "n", "false", "f", "negative", "neg", "absent", "nein", "non", "falsch", "faux"}
+_HEALTHY = {"normal", "healthy", "control", "wnl"}
+_DENIALS = ("no", "non", "not", "without", "pseudo")
+_DECORATION = re.compile(r"^\d+[ ._-]+(?=[^\W\d])|[ _-]+(images|photos|photographs|eyes)$", re.I)
+
+Labels = dict[str, bool]
+
+
+class Vocabulary:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        aliases = ({options.target: ()} if options.target else {}) | options.aliases
+        self.findings = {key(n): f for f, names in aliases.items() for n in (f, *names)}
+        self._meanings: dict[str, tuple[str, bool]] = {
+            **dict.fromkeys(_YES, (ANY_FINDING, True)),
+            **dict.fromkeys(_NO | _HEALTHY, (ANY_FINDING, False)),
+        }
+        for name, finding in self.findings.items():
+            denials = [*(denial + name for denial in _DENIALS), f"{name}-"]
+            denials += [f"{name}negative", f"{name}absent"]
+            self._meanings |= dict.fromkeys(denials, (finding, False))
+            assents = (name, f"{name}+", f"{name}positive", f"{name}present")
+            self._meanings |= dict.fromkeys(assents, (finding, True))
+        if both := set(map(key, options.positive)) & set(map(key, options.controls)):
+            raise Refusal(f"{listed(sorted(both))} cannot be both positive and a control.")
+
+    def meaning(self, name: str) -> tuple[str, bool] | None:
+        """The finding that `name` speaks of, and whether it says that the finding is there."""
+        bare = key(_DECORATION.sub("", name))
+        singular = bare.removesuffix("s") if len(bare) > 4 else bare
+        return self._meanings.get(bare) or self._meanings.get(singular)
+
+    @property
+    def chosen_finding(self) -> str:
+        """The finding that `--positive` is about."""
+        named = {self.findings.get(key(name)) for name in self.options.positive} - {None}
+        return self.options.target or (len(named) == 1 and named.pop()) or ANY_FINDING
+
+    def classify(self, names: Collection[str]) -> dict[str, Labels]:
+        """The labels of each class that is understood. "Normal" denies what the others name."""
+        meanings = {name: meaning for name in names if (meaning := self.meaning(name))}
+        named = sorted({finding for finding, _ in meanings.values()} - {ANY_FINDING})
+        target = self.options.target
+        if target and named and target not in named:
+            raise Refusal(
+                f"The classes {listed(meanings)} are about {' and '.join(named)}, not {target}. "
+                "Change --target, or name the positive class with --positive."
+            )
+        implied = named or [target or ANY_FINDING]
+        classes = {}
+        for name, (finding, present) in meanings.items():
+            if finding != ANY_FINDING:
+                classes[name] = {finding: present}
+            elif not present or len(implied) == 1:
+                classes[name] = dict.fromkeys(implied, present)
+        return classes

@@ -1,0 +1,47 @@
+"""Web images: a list or a sheet of URLs. Nothing is fetched here."""
+
+import re
+
+from papilla.schema.errors import Refusal
+from papilla.sources import cells
+from papilla.sources.joining import Statements
+from papilla.sources.records import Listing, Location, Problem, Record
+from papilla.sources.rows import RowReader
+from papilla.sources.sheet import URL, Row, Sheet
+from papilla.sources.vocabulary import Vocabulary
+
+_FETCHABLE = re.compile(r"https?://[^/?#@\s]+([/?#].*)?", re.I)
+_SECOND_CELL = re.compile(r"[\s,;|]\s*\w+$")
+
+
+def bare_list(name: str, data: bytes) -> Sheet | None:
+    """A file with a URL on each line and no header, as a sheet."""
+    lines = enumerate(cells.lines(name, data), 1)
+    rows = [Row(number, [line]) for number, line in lines if line and not line.startswith("#")]
+    urls = [row.cells[0] for row in rows if URL.match(row.cells[0])]
+    if 2 * len(urls) <= len(rows):
+        return None
+    if all(map(_SECOND_CELL.search, urls)):
+        raise Refusal(f"{name} has a value after each URL. Give it a header such as 'url,label'.")
+    return Sheet(name, "", ["url"], {"url": [0]}, rows)
+
+
+def list_urls(sheets: list[Sheet], vocabulary: Vocabulary) -> Listing:
+    records: dict[str, Record] = {}
+    problems: list[Problem] = []
+    statements = Statements(problems)
+    for sheet in sheets:
+        if "url" not in sheet.roles:
+            raise Refusal(f"{sheet.name} has no column of URLs. Give it one named 'url'.")
+        reader = RowReader(sheet, vocabulary, problems)
+        for row in sheet.rows:
+            url, place = reader.cell(row, "url"), sheet.place(row)
+            if _FETCHABLE.fullmatch(url):
+                record = records.setdefault(url, Record(url, Location(url=url)))
+                statements.apply(record, reader.read(row, url, record.location), place)
+            elif not row.cells[0].startswith("#"):
+                reason = f"{place} needs an http or https URL, with no user name or password"
+                problems.append(Problem(place if "@" in url else url or place, reason, "bad_row"))
+    if not records:
+        raise Refusal(f"{sheets[0].name} has no http or https URL.")
+    return Listing("web", list(records.values()), problems)
