@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
+from papilla.learning.hinge import hinge_path
 from papilla.learning.protocol import Protocol
 from papilla.learning.scorers import Scorer, gaussian_kernel
 from papilla.learning.selection import mrmr
@@ -22,48 +23,63 @@ LOGISTIC_COSTS = np.logspace(-3, 0, 4)
 GAUSSIAN_WIDTHS = (0.5, 1.0, 2.0)
 # The kernel of this many rows takes 0.8 GB.
 MOST_GAUSSIAN_ROWS = 10_000
+# Past this many common cases to each rare one, an SVM can settle on calling everything common,
+# and its scores become noise. The inner folds then also try weighting the classes to this ratio.
+MOST_IMBALANCE = 4.0
+# Up to this many rows a feature the classes tend to be separable, and libsvm is the quicker.
+LIBSVM_ROWS_PER_FEATURE = 2
+
+Solutions = Iterator[tuple[Floats, float]]
 
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """One kind of classifier on some columns, with the grid that the inner folds search."""
+    """One kind of classifier on some columns, with every setting fixed but C."""
 
     kind: str
     columns: Integers
     costs: Floats
     select: int | None = None
-    widths: tuple[float, ...] = (1.0,)
+    width: float = 1.0
+    positive_weight: float = 1.0
 
-    def path(self, scaled: Floats, labels: Flags, width: float, steps: int) -> list[Scorer]:
-        """A scorer for each of the first `steps` values of C."""
-        columns, costs = self.columns, self.costs[:steps]
+    def path(self, scaled: Floats, labels: Flags) -> list[Scorer]:
+        """A scorer for each value of C. One that a larger C would not change is repeated."""
+        columns = self.columns
         if self.select is not None and self.select < len(columns):
             columns = np.sort(columns[mrmr(scaled[:, columns], labels, self.select)])
         inputs = scaled if len(columns) == scaled.shape[1] else scaled[:, columns]
+        weights = np.where(labels, self.positive_weight, 1.0)
         if self.kind == "gaussian":
-            sigma = width * len(columns) ** 0.5
+            sigma = self.width * len(columns) ** 0.5
+            kernel = gaussian_kernel(inputs, inputs, sigma)
             scorers = [
                 Scorer(columns, duals[duals != 0], bias, inputs[duals != 0], sigma)
-                for duals, bias in _dual_path(gaussian_kernel(inputs, inputs, sigma), labels, costs)
+                for duals, bias in _dual_path(kernel, labels, weights, self.costs)
             ]
         else:
             solve = _logistic_path if self.kind == "logistic" else _linear_path
-            scorers = [Scorer(columns, *solution) for solution in solve(inputs, labels, costs)]
-        return scorers + scorers[-1:] * (steps - len(scorers))
+            scorers = [Scorer(columns, *fit) for fit in solve(inputs, labels, weights, self.costs)]
+        return scorers + scorers[-1:] * (len(self.costs) - len(scorers))
 
 
-def classifiers_for(table: Table, protocol: Protocol) -> dict[str, Classifier]:
-    """The `paper` classifier, the `deep` one, or both."""
+def candidates(table: Table, protocol: Protocol) -> dict[str, list[Classifier]]:
+    """What the inner folds choose among, for the `paper` features, the `deep` ones, or both."""
     deep = families(table.names).get(DEEP_FAMILY, np.empty(0, int))
     paper = np.setdiff1d(np.arange(len(table.names)), deep)
     costs = np.geomspace(protocol.c_low, protocol.c_high, protocol.c_count)
-    widths = GAUSSIAN_WIDTHS if protocol.kernel == "gaussian" else (1.0,)
+    odds = table.labels.sum() / (~table.labels).sum()
+    evening = float(np.clip(odds, 1 / MOST_IMBALANCE, MOST_IMBALANCE) / odds)
     both = {
-        "paper": Classifier(protocol.kernel, paper, costs, protocol.select, widths),
-        "deep": Classifier("logistic", deep, LOGISTIC_COSTS),
+        "paper": [
+            Classifier(protocol.kernel, paper, costs, protocol.select, width, weight)
+            for width in (GAUSSIAN_WIDTHS if protocol.kernel == "gaussian" else (1.0,))
+            for weight in ((1.0,) if 2 / 3 < evening < 3 / 2 else (1.0, evening))
+        ],
+        "deep": [Classifier("logistic", deep, LOGISTIC_COSTS)],
     }
     wanted = {name: both[name] for name in both if protocol.features in (name, "combined")}
-    for name, classifier in wanted.items():
+    for name, (classifier, *_) in wanted.items():
         if not len(classifier.columns):
             raise Refusal(f"The table has no {name} features. Measure them, or choose others.")
         if classifier.kind == "gaussian" and len(table.labels) > MOST_GAUSSIAN_ROWS:
@@ -74,27 +90,29 @@ def classifiers_for(table: Table, protocol: Protocol) -> dict[str, Classifier]:
     return wanted
 
 
-def _linear_path(inputs: Floats, labels: Flags, costs: Floats) -> Iterator[tuple[Floats, float]]:
-    for duals, bias in _dual_path(inputs @ inputs.T, labels, costs):
-        yield duals @ inputs, bias
+def _linear_path(inputs: Floats, labels: Flags, weights: Floats, costs: Floats) -> Solutions:
+    if len(inputs) > LIBSVM_ROWS_PER_FEATURE * inputs.shape[1]:
+        return hinge_path(inputs, labels, weights, costs)
+    path = _dual_path(inputs @ inputs.T, labels, weights, costs)
+    return ((duals @ inputs, bias) for duals, bias in path)
 
 
-def _dual_path(kernel: Floats, labels: Flags, costs: Floats) -> Iterator[tuple[Floats, float]]:
+def _dual_path(kernel: Floats, labels: Flags, weights: Floats, costs: Floats) -> Solutions:
     """libsvm's signed dual coefficients and bias, until a larger C would change nothing."""
     for cost in costs:
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            machine = SVC(C=cost, kernel="precomputed").fit(kernel, labels)
+            machine = SVC(C=cost, kernel="precomputed").fit(kernel, labels, weights)
         duals = np.zeros(len(labels))
         duals[machine.support_] = machine.dual_coef_[0]
         yield duals, float(machine.intercept_[0])
-        if np.abs(duals).max() < cost:
+        if (np.abs(duals) < cost * weights).all():
             return
 
 
-def _logistic_path(inputs: Floats, labels: Flags, costs: Floats) -> Iterator[tuple[Floats, float]]:
+def _logistic_path(inputs: Floats, labels: Flags, weights: Floats, costs: Floats) -> Solutions:
     regression = LogisticRegression(warm_start=True, max_iter=300)
     for cost in costs:
         # An unfinished fit is only a little more regularised, and the inner folds judge it.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            regression.set_params(C=cost).fit(inputs, labels)
+            regression.set_params(C=cost).fit(inputs, labels, weights)
         yield regression.coef_[0].copy(), float(regression.intercept_[0])

@@ -16,14 +16,13 @@ LEAST_NOISE = 0.05
 FEWEST_IN_TAIL = 10
 
 
-def fit_familiarity(values: Floats, folds: Integers, seed: int) -> Familiarity:
+def fit_familiarity(values: Floats, folds: list[Integers], seed: int) -> Familiarity:
     """The limit comes from held-out rows: with many features, fitted ones lie far too close."""
-    distances = np.empty(len(values))
-    for fold in np.unique(folds):
-        held_out = folds == fold
-        scaling, shape = _fit_shape(values[~held_out], seed)
-        distances[held_out] = shape.distance(scaling.apply(values[held_out]))
-    return replace(_fit_shape(values, seed)[1], limit=_rare_distance(distances))
+    distances = []
+    for held_out in folds:
+        scaling, shape = _fit_shape(np.delete(values, held_out, axis=0), seed)
+        distances.append(shape.distance(scaling.apply(values[held_out])))
+    return replace(_fit_shape(values, seed)[1], limit=_rare_distance(np.concatenate(distances)))
 
 
 def _fit_shape(values: Floats, seed: int) -> tuple[Scaling, Familiarity]:

@@ -1,5 +1,6 @@
 """Stratified folds that keep each group of photographs together."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,9 @@ from papilla.schema.errors import Refusal
 
 # A fold's AUC means little with a single case of a class.
 CASES_PER_FOLD = 2
+# Held-out rows, in all and of each class, past which more inner folds would only cost time.
+ENOUGH_ROWS = 2000
+ENOUGH_OF_A_CLASS = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +40,14 @@ def plan_folds(labels: Flags, groups: Integers, protocol: Protocol, seed: int) -
     return Plan(count, _assign(labels, groups, count, seed), warnings)
 
 
-def inner_folds(labels: Flags, groups: Integers, protocol: Protocol, seed: int) -> Integers:
-    """For each row of a training set, the inner fold that holds it out."""
+def inner_folds(labels: Flags, groups: Integers, protocol: Protocol, seed: int) -> list[Integers]:
+    """The rows that each inner fold holds out. A large training set needs only the first few."""
     cases, _ = _scarcer_class(labels, groups, FEWEST_INNER_FOLDS)
-    return _assign(labels, groups, min(cases, protocol.inner_folds), seed)
+    count = min(cases, protocol.inner_folds)
+    folds = _assign(labels, groups, count, seed)
+    share = max(ENOUGH_ROWS / len(labels), ENOUGH_OF_A_CLASS / np.bincount(labels).min())
+    needed = min(count, math.ceil(share * count))
+    return [np.flatnonzero(folds == fold) for fold in range(needed)]
 
 
 def count_cases(labels: Flags, groups: Integers) -> tuple[int, int]:

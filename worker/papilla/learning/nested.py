@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from papilla.learning.calibration import calibrate, choose_threshold
-from papilla.learning.classifiers import Classifier, classifiers_for
+from papilla.learning.classifiers import Classifier, candidates
 from papilla.learning.familiarity import fit_familiarity
 from papilla.learning.folds import inner_folds, plan_folds
 from papilla.learning.model import Model
@@ -22,7 +22,7 @@ class _Trained:
     scorers: tuple[Scorer, ...]
     threshold: float
     chosen: dict[str, float]
-    folds: Integers
+    folds: list[Integers]
 
 
 def cross_validate(table: Table, protocol: Protocol, seed: int) -> list[dict[str, Any]]:
@@ -78,47 +78,45 @@ def _train(table: Table, protocol: Protocol, seed: int) -> _Trained:
     folds = inner_folds(table.labels, table.groups, protocol, seed)
     scaling = Scaling.fit(table.values)
     scorers, held_out, chosen = [], [], {}
-    for name, classifier in classifiers_for(table, protocol).items():
-        width, step, scores = _search(classifier, table, folds)
-        scorer = classifier.path(scaling.apply(table.values), table.labels, width, step + 1)[-1]
-        scorers.append(scorer)
+    for name, classifiers in candidates(table, protocol).items():
+        best, scores = _search(classifiers, table, folds)
+        scorers.append(best.path(scaling.apply(table.values), table.labels)[-1])
         held_out.append(scores)
-        chosen[f"{name}_c"] = float(classifier.costs[step])
-        if scorer.support is not None:
-            chosen[f"{name}_sigma"] = scorer.sigma
-    scores = np.column_stack(held_out)
-    slopes, intercept = calibrate(scores, table.labels)
+        chosen[f"{name}_c"] = float(best.costs[-1])
+        if best.kind == "gaussian":
+            chosen[f"{name}_sigma"] = scorers[-1].sigma
+        if best.positive_weight != 1:
+            chosen[f"{name}_positive_weight"] = best.positive_weight
+    scores, labels = np.column_stack(held_out), table.labels[np.concatenate(folds)]
+    slopes, intercept = calibrate(scores, labels)
     if len(slopes) > 1:
         influence = slopes * scores.std(axis=0) + np.finfo(float).tiny
         chosen["deep_share"] = float(influence[-1] / influence.sum())
+    offset = intercept / len(slopes)
     calibrated = tuple(
-        replace(
-            part, weights=slope * part.weights, bias=slope * part.bias + intercept / len(slopes)
-        )
-        for part, slope in zip(scorers, slopes, strict=True)
+        replace(scorer, weights=slope * scorer.weights, bias=float(slope * scorer.bias + offset))
+        for scorer, slope in zip(scorers, slopes, strict=True)
     )
-    threshold = choose_threshold(logistic(scores @ slopes + intercept), table.labels, protocol)
+    threshold = choose_threshold(logistic(scores @ slopes + intercept), labels, protocol)
     return _Trained(scaling, calibrated, threshold, chosen, folds)
 
 
-def _search(classifier: Classifier, table: Table, folds: Integers) -> tuple[float, int, Floats]:
-    """The width and step of C with the best mean AUC, and their held-out scores."""
-    steps = len(classifier.costs)
-    scores = np.empty((len(classifier.widths) * steps, len(folds)))
-    merits = np.zeros(len(scores))
-    for fold in np.unique(folds):
-        held_out = folds == fold
-        training = table.values[~held_out]
+def _search(
+    classifiers: list[Classifier], table: Table, folds: list[Integers]
+) -> tuple[Classifier, Floats]:
+    """The classifier with the best mean AUC, ending at its best C, and its held-out scores."""
+    scores, merits = [], []
+    for held_out in folds:
+        training = np.delete(table.values, held_out, axis=0)
+        labels = np.delete(table.labels, held_out)
         scaling = Scaling.fit(training)
         scaled, unseen = scaling.apply(training), scaling.apply(table.values[held_out])
-        grid = [
-            scorer
-            for width in classifier.widths
-            for scorer in classifier.path(scaled, table.labels[~held_out], width, steps)
-        ]
+        grid = [scorer for classifier in classifiers for scorer in classifier.path(scaled, labels)]
         distinct = {scorer: scorer.score(unseen) for scorer in set(grid)}
-        scores[:, held_out] = [distinct[scorer] for scorer in grid]
-        merits += auc(table.labels[held_out], scores[:, held_out])
+        scores.append(np.array([distinct[scorer] for scorer in grid]))
+        merits.append(auc(table.labels[held_out], scores[-1]))
     # Rounding lets the smallest C win a tie whatever the order of the sum.
-    best = int(merits.round(9).argmax())
-    return classifier.widths[best // steps], best % steps, scores[best]
+    winner = int(np.mean(merits, axis=0).round(10).argmax())
+    which, step = divmod(winner, len(classifiers[0].costs))
+    best = classifiers[which]
+    return replace(best, costs=best.costs[: step + 1]), np.hstack(scores)[winner]

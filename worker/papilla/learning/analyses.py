@@ -1,0 +1,160 @@
+"""The papers' analyses on any cohort: `plan_pieces`, `run_piece` for each, then `assemble`.
+
+Pieces and their results are plain JSON, so that each piece can be a task of its own.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from papilla.learning.classifiers import DEEP_FAMILY
+from papilla.learning.comparison import compare
+from papilla.learning.evaluation import METRICS, assess, summarise
+from papilla.learning.folds import plan_folds
+from papilla.learning.nested import cross_validate, fit_and_test
+from papilla.learning.protocol import KERNELS, Protocol
+from papilla.learning.table import Flags, Floats, Table, families
+from papilla.schema.errors import Refusal
+
+# How many of its 40 features the edema paper's mRMR kept.
+PAPER_SELECTION = 27
+# The Gaussian kernel also searches its width, and libsvm cannot start one C from another.
+GAUSSIAN_C_COUNT = 4
+SIGNIFICANCE = 0.05
+
+Piece = dict[str, Any]
+
+
+def analyse(table: Table, protocol: Protocol, seed: int, datasets: Sequence[str]) -> dict[str, Any]:
+    """Every analysis, in this process. `datasets` names each row's dataset."""
+    pieces = plan_pieces(table, protocol, seed, datasets)
+    return assemble(table, [run_piece(table, protocol, seed, datasets, p) for p in pieces], seed)
+
+
+def plan_pieces(
+    table: Table, protocol: Protocol, seed: int, datasets: Sequence[str]
+) -> list[Piece]:
+    """The first piece is the reference: every feature, with the linear kernel."""
+    plan_folds(table.labels, table.groups, protocol, seed)
+    by_family = families(table.names)
+    paper_width = len(table.names) - len(by_family.get(DEEP_FAMILY, ()))
+    pieces: list[Piece] = [
+        {"analysis": "families", "family": family, "kernel": kernel}
+        for family in [None, *(by_family if len(by_family) > 1 else ())]
+        for kernel in (KERNELS if paper_width and family != DEEP_FAMILY else KERNELS[:1])
+    ]
+    select = protocol.select or PAPER_SELECTION
+    if select < paper_width:
+        pieces.append({"analysis": "selection", "select": select, "of": paper_width})
+    if len(set(datasets)) > 1:
+        pieces += [{"analysis": "left_out", "dataset": name} for name in sorted(set(datasets))]
+    return pieces
+
+
+def run_piece(
+    table: Table, protocol: Protocol, seed: int, datasets: Sequence[str], piece: Piece
+) -> Piece:
+    """The piece with its results or, if this cohort cannot support it, why it was `skipped`."""
+    try:
+        if piece["analysis"] == "left_out":
+            held_out = np.array([name == piece["dataset"] for name in datasets])
+            return piece | _leave_out(table, protocol, seed, held_out)
+        if piece.get("family") is not None:
+            table = table.columns(families(table.names)[piece["family"]])
+        return piece | {"folds": cross_validate(table, _vary(protocol, table, piece), seed)}
+    except Refusal as refusal:
+        return piece | {"skipped": str(refusal)}
+
+
+def assemble(table: Table, results: list[Piece], seed: int) -> dict[str, Any]:
+    """The pieces' results, in the plan's order, each tested against the first; and the t-tests."""
+    analyses: dict[str, Any] = {"families": [], "selection": [], "left_out": []}
+    reference = None
+    for result in results:
+        row = {key: value for key, value in result.items() if key not in ("analysis", "folds")}
+        if "folds" in result:
+            metrics, scores = summarise(table.labels, table.groups, result["folds"], seed, {})
+            verdicts = scores.probability, scores.decision
+            row |= _figures(metrics)
+            if reference is None:
+                reference = verdicts
+            else:
+                row["against_all"] = compare(table.labels, table.groups, verdicts, reference, seed)
+        if "folds" in result and result["analysis"] == "selection":
+            kept = Counter(name for fold in result["folds"] for name in fold["selected"])
+            row["kept"] = {name: times / len(result["folds"]) for name, times in kept.most_common()}
+        analyses[result["analysis"]].append(row)
+    tests = t_tests(table)
+    significant = sum(test["p_holm"] < SIGNIFICANCE for test in tests)
+    return analyses | {"t_tests": tests, "significant": significant}
+
+
+def t_tests(table: Table) -> list[dict[str, Any]]:
+    """Welch's t-test of each feature that varies, most significant first.
+
+    A group gives one mean to each class that it holds. `p_holm` bounds the chance of any false
+    discovery, and `q` (Benjamini and Hochberg) their expected share.
+    """
+    positive, negative = (_group_means(table.rows(rows)) for rows in (table.labels, ~table.labels))
+    spreads = [sample.std(axis=0, ddof=1) for sample in (positive, negative)]
+    means = [sample.mean(axis=0) for sample in (positive, negative)]
+    varying = np.flatnonzero(np.ptp(table.values, axis=0) > 0)
+    # The floor keeps t finite for a feature that is constant within each class.
+    spreads = [np.maximum(spread, 1e-9 * np.abs(means).sum(axis=0) + 1e-30) for spread in spreads]
+    t, p = stats.ttest_ind_from_stats(
+        means[0], spreads[0], len(positive), means[1], spreads[1], len(negative), equal_var=False
+    )
+    order = varying[np.argsort(p[varying], kind="stable")]
+    holm = np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)))
+    false_discovery = stats.false_discovery_control(p[order])
+    effects = (means[0] - means[1]) / np.sqrt(np.mean(np.square(spreads), axis=0))
+    return [
+        {
+            "feature": table.names[column],
+            "positive_mean": float(means[0][column]),
+            "negative_mean": float(means[1][column]),
+            "effect_size": float(effects[column]),
+            "t": float(t[column]),
+            "p": float(p[column]),
+            "p_holm": float(holm[rank]),
+            "q": float(false_discovery[rank]),
+        }
+        for rank, column in enumerate(order)
+    ]
+
+
+def _vary(protocol: Protocol, table: Table, piece: Piece) -> Protocol:
+    present = set(families(table.names))
+    features = "deep" if present == {DEEP_FAMILY} else "combined"
+    kernel = piece.get("kernel", "linear")
+    return replace(
+        protocol,
+        features=features if DEEP_FAMILY in present else "paper",
+        kernel=kernel,
+        c_count=GAUSSIAN_C_COUNT if kernel == "gaussian" else protocol.c_count,
+        select=piece.get("select"),
+    )
+
+
+def _leave_out(table: Table, protocol: Protocol, seed: int, dataset: Flags) -> dict[str, Any]:
+    """Train on the other datasets, and test on the rows that share no group with them."""
+    unseen = dataset & ~np.isin(table.groups, table.groups[~dataset])
+    fold = fit_and_test(table, ~dataset, unseen, protocol, seed)
+    labels, groups = table.labels[unseen], table.groups[unseen]
+    metrics = assess(labels, groups, fold["probabilities"], fold["decisions"], seed, {})
+    return _figures(metrics) | {"overlapping": int(dataset.sum() - unseen.sum())}
+
+
+def _figures(metrics: dict[str, Any]) -> dict[str, Any]:
+    names = ["photographs", "positives", "roc", *METRICS, *(f"{name}_ci" for name in METRICS)]
+    return {name: metrics[name] for name in names}
+
+
+def _group_means(table: Table) -> Floats:
+    order = np.argsort(table.groups, kind="stable")
+    _, starts, sizes = np.unique(table.groups[order], return_index=True, return_counts=True)
+    return np.add.reduceat(table.values[order], starts, dtype=np.float64) / sizes[:, None]
