@@ -1,41 +1,80 @@
 """Decoding a photograph, upright and at no more resolution than a step needs."""
 
-import io
+from functools import cached_property
+from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
 
-from papilla.imaging.outcomes import Unreadable
+from papilla.imaging.decoding import ImageFile
+
+if TYPE_CHECKING:
+    from papilla.imaging.dicom import DicomFile
+
+_DARK, _WHITE = 20, 245  # levels beyond which a pixel is background, or shows no colour
+_TINT = 6  # levels between channels that compression does not explain
+_COLOURED_SHARE = 0.1  # more than a coloured caption or arrow covers
 
 
 class Photograph:
-    """The bytes of one image file, decoded on demand. Raises `Unreadable`."""
+    """The bytes of one image file, decoded on demand. Raises `Unreadable`.
+
+    Construction reads the header only, so damage further on shows when `pixels` is called.
+    `patient`, `eye` ("left" or "right") and `camera` come from DICOM tags.
+    """
+
+    patient: str | None = None
+    eye: str | None = None
+    camera: str | None = None
 
     def __init__(self, data: bytes) -> None:
-        self._data = data
+        self._file: ImageFile | DicomFile
+        if data[128:132] == b"DICM":
+            from papilla.imaging import dicom  # importing pydicom costs more than most decodes
+
+            self._file = tags = dicom.DicomFile(data)
+            self.patient, self.eye, self.camera = tags.patient, tags.eye, tags.camera
+        else:
+            self._file = ImageFile(data)
+        self.width, self.height = self._file.width, self._file.height
         self._decoded: dict[int, NDArray[np.uint8]] = {}
-        try:
-            image = Image.open(io.BytesIO(data))
-        except OSError as error:
-            raise Unreadable("not an image") from error
-        turned = image.getexif().get(0x0112, 1) > 4
-        self.width, self.height = image.size[::-1] if turned else image.size
 
     def pixels(self, scale: float = 1.0) -> NDArray[np.uint8]:
-        """The whole upright photograph as (rows, columns, 3) RGB, at `scale` of its size or more."""
-        reduction = max(r for r in (1, 2, 4, 8) if r == 1 or r * scale <= 1)
-        if reduction not in self._decoded:
-            image = Image.open(io.BytesIO(self._data))
-            image.draft("RGB", (image.width // reduction, image.height // reduction))
-            try:
-                self._decoded[reduction] = np.asarray(ImageOps.exif_transpose(image).convert("RGB"))
-            except OSError as error:
-                raise Unreadable(str(error)) from error
-        return self._decoded[reduction]
+        """The upright photograph as read-only (rows, columns, 3) RGB, at `scale` or larger."""
+        return self._reduced(max(r for r in (1, 2, 4, 8) if r == 1 or r * scale <= 1))
 
-    @property
+    @cached_property
     def in_colour(self) -> bool:
         """False for greyscale (red-free) photographs, however the file stores them."""
-        small = self.pixels(1 / 8).astype(np.int16)
-        return bool(np.abs(small[..., 0] - small[..., 1]).mean() > 2)
+        small = self.pixels(256 / max(self.width, self.height))
+        step = max(max(small.shape) // 96, 1)
+        red, green, blue = small[::step, ::step].reshape(-1, 3).T.astype(np.int16)
+        high, low = (
+            np.maximum(np.maximum(red, green), blue),
+            np.minimum(np.minimum(red, green), blue),
+        )
+        lit = (high > min(_DARK, high.max() // 2)) & (low < _WHITE)
+        only_green = red[lit].sum() < 0.1 * green[lit].sum()
+        return bool(
+            (high - low > _TINT)[lit].sum() > _COLOURED_SHARE * lit.sum() and not only_green
+        )
+
+    def _reduced(self, reduction: int) -> NDArray[np.uint8]:
+        # Each size is made in one way only, so pixels never depend on the order of requests.
+        if reduction not in self._decoded:
+            if reduction == 1 or self._file.reducible:
+                pixels = self._file.decode(reduction)
+            else:
+                pixels = _halved(self._reduced(reduction // 2))
+            pixels.flags.writeable = False
+            self._decoded[reduction] = pixels
+        return self._decoded[reduction]
+
+
+def _halved(pixels: NDArray) -> NDArray:
+    """Odd sides round up, as a JPEG decoder's do."""
+    rows, columns = pixels.shape[:2]
+    if rows % 2 or columns % 2:
+        pixels = cv2.copyMakeBorder(pixels, 0, rows % 2, 0, columns % 2, cv2.BORDER_REPLICATE)
+    return cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
