@@ -13,7 +13,7 @@ from scipy import stats
 
 from papilla.learning.classifiers import DEEP_FAMILY
 from papilla.learning.comparison import compare
-from papilla.learning.evaluation import METRICS, assess, summarise
+from papilla.learning.evaluation import METRICS, assess, auc_parts, summarise
 from papilla.learning.folds import plan_folds
 from papilla.learning.nested import cross_validate, fit_and_test
 from papilla.learning.protocol import KERNELS, Protocol
@@ -83,7 +83,10 @@ def assemble(table: Table, results: list[Piece], seed: int) -> dict[str, Any]:
             if reference is None:
                 reference = verdicts
             else:
-                row["against_all"] = compare(table.labels, table.groups, verdicts, reference, seed)
+                parts = auc_parts(table.labels, scores.fold)
+                row["against_all"] = compare(
+                    table.labels, table.groups, verdicts, reference, seed, parts
+                )
         if "folds" in result and result["analysis"] == "selection":
             kept = Counter(name for fold in result["folds"] for name in fold["selected"])
             row["kept"] = {name: times / len(result["folds"]) for name, times in kept.most_common()}

@@ -23,13 +23,15 @@ LOGISTIC_COSTS = np.logspace(-3, 0, 4)
 GAUSSIAN_WIDTHS = (0.5, 1.0, 2.0)
 # The kernel of this many rows takes 0.8 GB.
 MOST_GAUSSIAN_ROWS = 10_000
-# Past this many common cases to each rare one, an SVM can settle on calling everything common,
-# and its scores become noise. The inner folds then also try weighting the classes to this ratio.
-MOST_IMBALANCE = 4.0
+# With many common cases to each rare one, an SVM can settle on calling everything common, and its
+# scores become noise. Past the first ratio, the inner folds also try weighting to the second.
+IMBALANCED, EVENED = 3.0, 2.0
 # Up to this many rows a feature the classes tend to be separable, and libsvm is the quicker.
 LIBSVM_ROWS_PER_FEATURE = 2
+LEAST_SPREAD = 1e-9
 
-Solutions = Iterator[tuple[Floats, float]]
+# A classifier's coefficients at each C in turn. Calibration supplies the intercept.
+Path = Iterator[Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,13 +55,15 @@ class Classifier:
         if self.kind == "gaussian":
             sigma = self.width * len(columns) ** 0.5
             kernel = gaussian_kernel(inputs, inputs, sigma)
+            fits = _standardise(_dual_path(kernel, labels, weights, self.costs), kernel)
             scorers = [
                 Scorer(columns, duals[duals != 0], bias, inputs[duals != 0], sigma)
-                for duals, bias in _dual_path(kernel, labels, weights, self.costs)
+                for duals, bias in fits
             ]
         else:
             solve = _logistic_path if self.kind == "logistic" else _linear_path
-            scorers = [Scorer(columns, *fit) for fit in solve(inputs, labels, weights, self.costs)]
+            fits = _standardise(solve(inputs, labels, weights, self.costs), inputs)
+            scorers = [Scorer(columns, *fit) for fit in fits]
         return scorers + scorers[-1:] * (len(self.costs) - len(scorers))
 
 
@@ -68,13 +72,15 @@ def candidates(table: Table, protocol: Protocol) -> dict[str, list[Classifier]]:
     deep = families(table.names).get(DEEP_FAMILY, np.empty(0, int))
     paper = np.setdiff1d(np.arange(len(table.names)), deep)
     costs = np.geomspace(protocol.c_low, protocol.c_high, protocol.c_count)
-    odds = table.labels.sum() / (~table.labels).sum()
-    evening = float(np.clip(odds, 1 / MOST_IMBALANCE, MOST_IMBALANCE) / odds)
+    odds = float(table.labels.sum() / (~table.labels).sum())
+    weights = [1.0]
+    if max(odds, 1 / odds) > IMBALANCED:
+        weights.append((EVENED if odds > 1 else 1 / EVENED) / odds)
     both = {
         "paper": [
             Classifier(protocol.kernel, paper, costs, protocol.select, width, weight)
             for width in (GAUSSIAN_WIDTHS if protocol.kernel == "gaussian" else (1.0,))
-            for weight in ((1.0,) if 2 / 3 < evening < 3 / 2 else (1.0, evening))
+            for weight in weights
         ],
         "deep": [Classifier("logistic", deep, LOGISTIC_COSTS)],
     }
@@ -90,29 +96,40 @@ def candidates(table: Table, protocol: Protocol) -> dict[str, list[Classifier]]:
     return wanted
 
 
-def _linear_path(inputs: Floats, labels: Flags, weights: Floats, costs: Floats) -> Solutions:
+def _standardise(path: Path, inputs: Floats) -> Iterator[tuple[Floats, float]]:
+    """Coefficients and a bias that give the training scores mean 0 and spread 1.
+
+    A weak SVM's scale can change a thousandfold from one training set to the next, and the
+    calibration learnt in the inner folds has to hold for the final fit.
+    """
+    for coefficients in path:
+        scores = inputs @ coefficients
+        spread = max(scores.std(), LEAST_SPREAD)
+        yield coefficients / spread, float(-scores.mean() / spread)
+
+
+def _linear_path(inputs: Floats, labels: Flags, weights: Floats, costs: Floats) -> Path:
     if len(inputs) > LIBSVM_ROWS_PER_FEATURE * inputs.shape[1]:
         return hinge_path(inputs, labels, weights, costs)
-    path = _dual_path(inputs @ inputs.T, labels, weights, costs)
-    return ((duals @ inputs, bias) for duals, bias in path)
+    return (duals @ inputs for duals in _dual_path(inputs @ inputs.T, labels, weights, costs))
 
 
-def _dual_path(kernel: Floats, labels: Flags, weights: Floats, costs: Floats) -> Solutions:
-    """libsvm's signed dual coefficients and bias, until a larger C would change nothing."""
+def _dual_path(kernel: Floats, labels: Flags, weights: Floats, costs: Floats) -> Path:
+    """libsvm's signed dual coefficients, until a larger C would change nothing."""
     for cost in costs:
         with config_context(assume_finite=True, skip_parameter_validation=True):
             machine = SVC(C=cost, kernel="precomputed").fit(kernel, labels, weights)
         duals = np.zeros(len(labels))
         duals[machine.support_] = machine.dual_coef_[0]
-        yield duals, float(machine.intercept_[0])
+        yield duals
         if (np.abs(duals) < cost * weights).all():
             return
 
 
-def _logistic_path(inputs: Floats, labels: Flags, weights: Floats, costs: Floats) -> Solutions:
+def _logistic_path(inputs: Floats, labels: Flags, weights: Floats, costs: Floats) -> Path:
     regression = LogisticRegression(warm_start=True, max_iter=300)
     for cost in costs:
         # An unfinished fit is only a little more regularised, and the inner folds judge it.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             regression.set_params(C=cost).fit(inputs, labels, weights)
-        yield regression.coef_[0].copy(), float(regression.intercept_[0])
+        yield regression.coef_[0]

@@ -20,10 +20,11 @@ def compare(
     first: tuple[Floats, Flags],
     second: tuple[Floats, Flags],
     seed: int,
+    parts: list[Integers] | None = None,
 ) -> dict[str, Any]:
     """Every test below, from each model's probabilities and decisions."""
     return {
-        **auc_difference(labels, groups, first[0], second[0], seed),
+        **auc_difference(labels, groups, first[0], second[0], seed, parts),
         "delong": delong(labels, groups, first[0], second[0]),
         "mcnemar": mcnemar(labels, groups, first[1], second[1]),
     }

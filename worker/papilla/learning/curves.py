@@ -9,7 +9,7 @@ from papilla.learning.table import Flags, Floats
 
 MOST_POINTS = 200
 MOST_BINS = 10
-ROWS_PER_BIN = 15
+ROWS_PER_BIN = 40
 
 
 def roc(labels: Flags, probabilities: Floats) -> dict[str, list[float]]:

@@ -23,17 +23,15 @@ MOST_STEPS = 100
 LEAST_DAMPING = 1e-6
 
 
-def hinge_path(
-    inputs: Floats, labels: Flags, weights: Floats, costs: Floats
-) -> Iterator[tuple[Floats, float]]:
-    """Coefficients and a bias for each of the rising costs, until a larger one changes nothing."""
+def hinge_path(inputs: Floats, labels: Flags, weights: Floats, costs: Floats) -> Iterator[Floats]:
+    """The coefficients for each of the rising costs, until a larger one changes nothing."""
     solver = _Solver(inputs, labels, weights)
     widths = chain(OPENING_WIDTHS, repeat(WIDTH))
     for cost in costs:
         for width in islice(widths, MOST_STEPS):
             if solver.round(cost, width) < TOLERANCE:
                 break
-        yield solver.terms[:-1], float(solver.terms[-1])
+        yield solver.terms[:-1]
         if (solver.duals < weights).all():
             return
 

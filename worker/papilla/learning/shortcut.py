@@ -93,7 +93,7 @@ def _one_hot(values: Sequence[Hashable]) -> Floats:
 
 
 def _cross_predict(values: Floats, labels: Flags, folds: Integers) -> Floats:
-    """Held-out log-odds of a logistic regression, less the fold's intercept."""
+    """The held-out scores of a logistic regression."""
     guesses = np.zeros(len(labels))
     if not np.ptp(values, axis=0).any():
         return guesses
@@ -103,5 +103,5 @@ def _cross_predict(values: Floats, labels: Flags, folds: Integers) -> Floats:
         scaling = Scaling.fit(values[~held_out])
         [scorer] = classifier.path(scaling.apply(values[~held_out]), labels[~held_out])
         # Rounded, since BLAS can give equal rows scores that differ in the last bit.
-        guesses[held_out] = (scaling.apply(values[held_out]) @ scorer.weights).round(9)
+        guesses[held_out] = scorer.score(scaling.apply(values[held_out])).round(9)
     return guesses

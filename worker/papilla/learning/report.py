@@ -1,0 +1,91 @@
+"""Self-contained HTML pages: a model version's report, and the papers' analyses."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from papilla.learning import plots
+from papilla.learning.templating import TEMPLATES
+
+MOST_REASONS = 5
+MOST_T_TESTS = 40
+
+
+class Excluded(NamedTuple):
+    """A photograph that training left out. `status` is a word such as "declined" or "failed"."""
+
+    status: str
+    reason: str
+    label: bool | None
+
+
+def render_report(
+    *,
+    model: str,
+    positive_means: str,
+    metrics: Mapping[str, Any],
+    excluded: Iterable[Excluded],
+    lineage: Mapping[str, Any],
+    shortcut: Mapping[str, Any] | None = None,
+    external: Mapping[str, Mapping[str, Any]] | None = None,
+    warnings: Sequence[str] = (),
+) -> str:
+    """The report of the version named `model`.
+
+    `metrics` is from `summarise`, `shortcut` from `check_shortcut`, and `external` maps each test
+    set's name to its `assess`. Their warnings are shown beside `warnings`, once each. `lineage`
+    is any nesting of mappings, lists and values.
+    """
+    external = external or {}
+    alarms = [shortcut["sentence"]] if shortcut and shortcut["rivals"] else []
+    return TEMPLATES.get_template("report.html").render(
+        title=f"Model {model}",
+        positive_means=positive_means,
+        warnings=list(dict.fromkeys([*alarms, *metrics["warnings"], *warnings])),
+        metrics=metrics,
+        external=external,
+        curves={"Cross-validation": metrics, **{f"Test: {n}": m for n, m in external.items()}},
+        shortcut=shortcut,
+        flow=_flow(metrics, excluded),
+        lineage=lineage,
+        plots=plots,
+    )
+
+
+def render_analyses(title: str, analyses: Mapping[str, Any]) -> str:
+    """The page for what `analyses.assemble` returns."""
+    linear = [row for row in analyses["families"] if row["kernel"] == "linear"]
+    return TEMPLATES.get_template("analyses.html").render(
+        title=title,
+        analyses=analyses,
+        curves={row["family"] or "all": row for row in linear},
+        left_out={row["dataset"]: row for row in analyses["left_out"]},
+        most_tests=MOST_T_TESTS,
+        plots=plots,
+    )
+
+
+def _flow(metrics: Mapping[str, Any], excluded: Iterable[Excluded]) -> list[dict[str, Any]]:
+    """From all photographs, through each kind of exclusion and its main reasons, to those used."""
+    statuses: dict[str, dict[str, Counter[bool | None]]] = {}
+    for status, reason, label in excluded:
+        statuses.setdefault(status, {}).setdefault(reason, Counter())[label] += 1
+    positives = metrics["positives"]
+    used: Counter[bool | None] = Counter(
+        {True: positives, False: metrics["photographs"] - positives}
+    )
+    steps, everything = [], [used]
+    for status, reasons in sorted(statuses.items()):
+        ranked = sorted(reasons, key=lambda reason: -reasons[reason].total())
+        steps.append(_step("exclusion", status.capitalize(), reasons.values()))
+        steps += [_step("reason", reason, [reasons[reason]]) for reason in ranked[:MOST_REASONS]]
+        if others := [reasons[reason] for reason in ranked[MOST_REASONS:]]:
+            steps.append(_step("reason", "Other reasons", others))
+        everything += reasons.values()
+    return [_step("total", "In the datasets", everything), *steps, _step("total", "Used", [used])]
+
+
+def _step(kind: str, name: str, counts: Iterable[Counter[bool | None]]) -> dict[str, Any]:
+    labels = sum(counts, Counter[bool | None]())
+    by_label = [labels[True], labels[False], labels[None], labels.total()]
+    return {"kind": kind, "name": name, "counts": by_label}
