@@ -123,7 +123,7 @@ def _read_model(data: dict[str, Any]) -> Model:
             float(_read(familiarity, "noise", above=0)),
             float(_read(familiarity, "limit")),
         ),
-        chosen={name: float(_read(data["chosen"], name)) for name in data["chosen"]},
+        chosen={name: float(_read(data["chosen"], name)) for name in {**data["chosen"]}},
     )
 
 

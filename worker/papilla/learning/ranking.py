@@ -31,10 +31,6 @@ class Ranking:
         pairs = positive.sum(axis=1) * false[:, -1]
         return pairs - (positive * above).sum(axis=1) / 2, pairs
 
-    def auc(self, weights: Floats) -> Floats:
-        ordered, pairs = self.pairs(weights)
-        return ordered / pairs
-
     def average_precision(self, weights: Floats) -> Floats:
         positive = weights.take(self.positives, 1)
         true = _running(weights, self.positives).take(self._positives_reaching, 1)

@@ -18,6 +18,10 @@ MOST_CATEGORIES = 20
 TELLING_AUC = 0.7
 # The model is clearly better when it leads by this much, and the lead is beyond chance.
 CLEAR_LEAD = 0.05
+# No disease changes these cues, as it can the colour. When one is this good, the classes came
+# from different cameras, and a lead proves nothing: features can see a camera better than they do.
+CONFOUNDING_CUES = ("size", "aspect", "source")
+CONFOUNDED_AUC = 0.8
 TOGETHER = "size, aspect, source and mean colour"
 
 
@@ -45,17 +49,21 @@ def check_shortcut(
         name: float(np.mean([auc(labels[rows], guesses[rows]) for rows in parts]))
         for name, guesses in held_out.items()
     }
-    # One cue is the more useful thing to name, unless together they do noticeably better.
-    best = max(aucs, key=lambda name: aucs[name] - 0.02 * (name == TOGETHER))
+    best = max(CONFOUNDING_CUES, key=lambda name: aucs[name])
+    confounded = aucs[best] >= CONFOUNDED_AUC
+    if not confounded:
+        # One cue is the more useful thing to name, unless together they do noticeably better.
+        best = max(aucs, key=lambda name: aucs[name] - 0.02 * (name == TOGETHER))
     lead = auc_difference(labels, groups, scores.probability, held_out[best], seed, parts)
     clear = lead["difference"] >= CLEAR_LEAD and lead["difference_ci"][0] > 0
-    rivals = aucs[best] >= TELLING_AUC and not clear
+    rivals = confounded or (aucs[best] >= TELLING_AUC and not clear)
     figures = f"AUC {aucs[best]:.3f} against the model's {lead['first_auc']:.3f}"
     if rivals:
         sentence = (
-            f"A classifier given only the photographs' {best} rivals the model ({figures}). The "
-            "model may have learnt how the photographs were taken instead of the finding: test it "
-            "on a cohort whose two classes come from the same cameras."
+            f"Possible shortcut: a classifier given only the photographs' {best} "
+            f"{'tells the classes apart' if clear else 'rivals the model'} ({figures}). The model "
+            "may have learnt how the photographs were taken instead of the finding: test it on a "
+            "cohort whose two classes come from the same cameras."
         )
     else:
         sentence = (
