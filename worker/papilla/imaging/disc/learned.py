@@ -1,0 +1,99 @@
+"""The default method: one network finds the disc in the field, another outlines it in a crop."""
+
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from papilla.imaging.disc import networks
+from papilla.imaging.disc.gradability import Quality, assess
+from papilla.imaging.disc.maps import Place, places, trace
+from papilla.imaging.disc.shape import Disc
+from papilla.imaging.field import Field
+from papilla.imaging.outcomes import Declined
+from papilla.imaging.photograph import Photograph
+from papilla.imaging.view import View
+
+MOST_PLACES = 3
+CERTAIN_EYE = 3.0  # logit
+WIDEST_FOR_EYE = 0.3  # the disc's share of the field's width; a crop shows too little around it
+
+NOT_FUNDUS = "it does not look like a fundus photograph"
+NO_DISC = "no optic disc is in view"
+
+
+@dataclass(frozen=True)
+class _Crop:
+    """What the outliner made of one place."""
+
+    disc: Disc | None
+    score: float  # logit, that this is a disc
+    pixels: NDArray[np.uint8]
+    retina: NDArray[np.bool_]
+
+
+def find_disc(photograph: Photograph, field: Field) -> Disc:
+    """The outlined disc. Raises `Declined`, with the reason, where there is none to grade."""
+    view = field.view(field.x, field.y, field.diameter, networks.FINDER_SIDE)
+    (maps, mirrored), (fundus, in_view) = networks.look(
+        "finder", view.sample(photograph), field.mask(view), mirror=True
+    )
+    mirrored[2] *= -1  # a right eye's mirror image is a left eye
+    place, crop = _best_place(photograph, field, view, (maps + mirrored) / 2)
+    if crop.disc:
+        crop = _outline(photograph, field, crop.disc, mirror=True)
+    quality = assess(crop.pixels, crop.retina)
+    confidence = _probability((in_view + crop.score) / 2)
+    if quality.light < 1:
+        raise Declined("too dark to grade the disc")
+    if crop.disc is None or confidence < 0.5 or fundus < 0:
+        raise Declined(NOT_FUNDUS if fundus < 0 else NO_DISC)
+    if quality.detail < 1:
+        raise Declined("too blurred to grade the disc")
+    return replace(
+        crop.disc,
+        confidence=round(float(confidence), 4),
+        gradability=round(quality.gradability, 4),
+        eye=_eye(place),
+    )
+
+
+def _best_place(
+    photograph: Photograph, field: Field, view: View, maps: NDArray[np.float32]
+) -> tuple[Place, _Crop]:
+    """The place on which both networks agree best."""
+    tried: list[tuple[float, Place, _Crop]] = []
+    for place in islice(places(maps), MOST_PLACES):
+        if any(merit >= place.share for merit, _, _ in tried):
+            break
+        x, y = view.to_photograph(place.centre)
+        guess = Disc.circle(x, y, 2 * place.radius * view.step[0], field.aspect)
+        crop = _outline(photograph, field, guess, mirror=False)
+        tried.append((place.share * _probability(crop.score), place, crop))
+    return max(tried, key=lambda attempt: attempt[0])[1:]
+
+
+def _outline(photograph: Photograph, field: Field, guess: Disc, mirror: bool) -> _Crop:
+    width = guess.diameter * networks.OUTLINER_SPAN
+    view = field.view(guess.x, guess.y, width, networks.OUTLINER_SIDE)
+    pixels, retina = view.sample(photograph), field.mask(view)
+    maps, (score,) = networks.look("outliner", pixels, retina, mirror)
+    outline = trace(_probability(maps.mean(axis=0)[0]))
+    if outline is None:
+        return _Crop(None, score, pixels, retina)
+    outline = replace(view, side=maps.shape[-1]).to_photograph(outline)
+    return _Crop(Disc.from_outline(outline, field.aspect), score, pixels, retina)
+
+
+def _eye(place: Place) -> Literal["left", "right"] | None:
+    cropped = 2 * place.radius > WIDEST_FOR_EYE * networks.FINDER_SIDE
+    if cropped or abs(place.right_eye) < CERTAIN_EYE:
+        return None
+    return "right" if place.right_eye > 0 else "left"
+
+
+def _probability(logit: Any) -> Any:
+    """Of a number or an array."""
+    return 0.5 + 0.5 * np.tanh(logit / 2)
