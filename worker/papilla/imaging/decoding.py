@@ -25,7 +25,9 @@ _KNOWN_STARTS = (b"\xff\xd8", b"\x89PNG", b"II*\0", b"MM\0*", b"RIFF")
 # By EXIF orientation: whether to swap the axes, then OpenCV's code for the flip.
 _TURNS = {2: (0, 1), 3: (0, -1), 4: (0, 0), 5: (1, None), 6: (1, 1), 7: (1, -1), 8: (1, 0)}
 
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # ours is stricter
+# Pillow also warns of files that are too large or damaged; each gets its own verdict here.
+warnings.filterwarnings("ignore", module="PIL", category=Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", module="PIL", category=UserWarning)
 
 
 class ImageFile:
@@ -38,9 +40,12 @@ class ImageFile:
             self._deep = _is_deep(image)
             self.reducible = image.format in ("JPEG", "MPO")
             self._stored_size = image.size
-            # The TIFF decoders turn the pixels themselves.
-            self._turn = _TURNS.get(1 if image.format == "TIFF" else _orientation(image), (0, None))
-        self.width, self.height = self._stored_size[:: -1 if self._turn[0] else 1]
+            self._planes = self._deep and _is_planar(image)
+            # Pillow and OpenCV turn a TIFF's pixels themselves, and Pillow states the turned size.
+            turn = _TURNS.get(_orientation(image), (0, None))
+            self._turn = (0, None) if image.format == "TIFF" and not self._planes else turn
+            swapped = turn[0] and image.format != "TIFF"
+        self.width, self.height = self._stored_size[:: -1 if swapped else 1]
 
     def decode(self, reduction: int = 1) -> NDArray[np.uint8]:
         """Upright RGB. Only a `reducible` file takes a `reduction`, of 2, 4 or 8."""
@@ -69,6 +74,10 @@ class ImageFile:
     def _decode_deep(self) -> NDArray[np.uint8]:
         """Pillow keeps only the high byte of 16-bit colour, which leaves 4 bits of 12."""
         with self._open():
+            if self._planes:  # which OpenCV scrambles
+                import tifffile  # slow to import, and seldom needed
+
+                return as_rgb(np.dstack(list(tifffile.imread(io.BytesIO(self._data), key=0)[:3])))
             samples = cv2.imdecode(np.frombuffer(self._data, np.uint8), cv2.IMREAD_UNCHANGED)
         if samples is None:
             raise Unreadable(_DAMAGED)
@@ -135,6 +144,11 @@ def _is_deep(image: Image.Image) -> bool:
         return image.mode != "CMYK" and np.max(depths) > 8
     arguments = image.tile[0].args if image.format in ("PNG", "PPM") else None  # type: ignore[attr-defined]
     return arguments[-1] > 255 if isinstance(arguments, tuple) else ";16" in str(arguments)
+
+
+def _is_planar(image: Image.Image) -> bool:
+    colour_tiff = image.format == "TIFF" and image.mode.startswith("RGB")
+    return colour_tiff and image.getexif().get(ExifTags.Base.PlanarConfiguration) == 2
 
 
 def _orientation(image: Image.Image) -> int:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from papilla.imaging.photograph import Photograph
 
 BITS = 1024
-MAX_DISTANCE = 0.27  # the share of bits that copies may differ in; unrelated photographs: half
+MAX_DISTANCE = 0.3  # the share of bits that copies may differ in; unrelated photographs: half
 
 _THUMBNAIL, _PATCH = 128, 64  # pixels a side
 _REACH = 1.4  # half of the patch, in standard deviations of the field: a circle's inscribed square
@@ -36,7 +36,8 @@ def fingerprint(photograph: Photograph) -> bytes:
     red, green, blue = cv2.split(_thumbnail(pixels))
     # The field's moments move less between copies than its outline does.
     field = cv2.LUT(cv2.max(red, green), _NOT_BLACK) * cv2.LUT(cv2.min(green, blue), _NOT_WHITE)
-    moments = cv2.moments(field)
+    # Opening removes the grey line that is left where black meets white.
+    moments = cv2.moments(cv2.morphologyEx(field, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)))
     if (area := moments["m00"]) < _PATCH:
         return b""
     centre = np.array([moments["m10"], moments["m01"]]) / area

@@ -3,9 +3,11 @@
 import os
 import zipfile
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import IO
 
 from papilla.imaging.outcomes import Unreadable
 from papilla.schema.errors import Refusal
@@ -39,8 +41,9 @@ def members(path: Path) -> list[tuple[str, zipfile.ZipInfo]]:
     return [(_name(entry), entry) for entry in entries if not entry.is_dir()]
 
 
-def read_member(path: Path, member: str, most: int) -> bytes:
-    """The member's first `most` bytes."""
+@contextmanager
+def open_member(path: Path, member: str) -> Iterator[tuple[IO[bytes], int]]:
+    """The member and its stated size, beyond which zipfile does not unpack it."""
     try:
         archive = _open(path)
         entry = archive.getinfo(member)
@@ -50,7 +53,7 @@ def read_member(path: Path, member: str, most: int) -> bytes:
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise Unreadable("the archive is not packed with Deflate; unpack it and add the folder")
         with archive.open(entry) as file:
-            return file.read(most)
+            yield file, entry.file_size
     except KeyError as error:
         raise Unreadable("the file is no longer in its archive") from error
     except _DAMAGE as error:

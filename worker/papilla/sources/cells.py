@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from itertools import islice
 
 import charset_normalizer
@@ -16,22 +16,44 @@ MAX_UNPACKED_WORKBOOK_BYTES = 500 * 10**6
 MAX_CELLS = 20_000_000  # from a worksheet's first cell to its last
 HEADER_WITHIN_ROWS = 100
 
+_ENCODINGS = [
+    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "mac_roman", "cp850", "cp874"),
+    *(f"cp{page}" for page in range(1250, 1258)),
+    *("gb18030", "cp932", "cp949", "cp950"),
+]
 _SEPARATORS = ",;\t| "
 _XLSX, _XLS = b"PK\3\4", b"\xd0\xcf\x11\xe0"
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>/]*>')
 _PADDING = " \t\r\n\xa0\u3000\u200b\ufeff\0"
 
 Rows = list[list[str]]
+Contents = str | dict[str, Rows]
 
 
-def tables(name: str, data: bytes, rate: Callable[[list[str]], int]) -> dict[str, Rows]:
-    """Each table in the file by its name. Row n of a spreadsheet is at index n - 1.
+def contents(name: str, data: bytes, letters: Set[str]) -> Contents:
+    """A file's text, or its worksheets. `letters` are those in the photographs' names."""
+    if data.startswith((_XLSX, _XLS)):
+        return _worksheets(name, data)
+    # A sheet has too little prose to tell code pages apart, but it spells the photographs' names.
+    readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1)
+    if not readings:
+        raise Refusal(f"{name} is neither text nor a workbook. Save it as CSV or XLSX.")
+
+    def fit(reading: charset_normalizer.CharsetMatch) -> tuple[float, ...]:
+        spelt = len(letters & set(str(reading)))
+        western = "cp1252" in reading.could_be_from_charset
+        return reading.encoding == "utf_8", spelt, -reading.chaos, western
+
+    return str(max(readings, key=fit))
+
+
+def tables(name: str, text: Contents, rate: Callable[[list[str]], int]) -> dict[str, Rows]:
+    """Each table by its name. Row n of a spreadsheet is at index n - 1.
 
     The separator of a text file is the one that gives the header which `rate` scores highest.
     """
-    if data.startswith((_XLSX, _XLS)):
-        return _worksheets(name, data)
-    text = _text(name, data)
+    if not isinstance(text, str):
+        return text
     try:
         separator = max(
             _SEPARATORS,
@@ -45,16 +67,10 @@ def tables(name: str, data: bytes, rate: Callable[[list[str]], int]) -> dict[str
     return {name: rows}
 
 
-def lines(name: str, data: bytes) -> list[str]:
-    if data.startswith((_XLSX, _XLS)):
-        return ["\t".join(row).strip() for rows in _worksheets(name, data).values() for row in rows]
-    return [line.strip(_PADDING) for line in _text(name, data).splitlines()]
-
-
-def _text(name: str, data: bytes) -> str:
-    if (reading := charset_normalizer.from_bytes(data).best()) is None:
-        raise Refusal(f"{name} is neither text nor a workbook. Save it as CSV or XLSX.")
-    return str(reading)
+def lines(text: Contents) -> list[str]:
+    if isinstance(text, str):
+        return [line.strip(_PADDING) for line in text.splitlines()]
+    return ["\t".join(row).strip() for rows in text.values() for row in rows]
 
 
 def _rows(text: str, separator: str) -> Iterator[list[str]]:
@@ -69,7 +85,9 @@ def _worksheets(name: str, data: bytes) -> dict[str, Rows]:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         titles = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         return {
-            f"{name} [{title}]" if len(titles) > 1 else name: _cells(book.get_sheet_by_name(title))
+            f"{name} [{title}]" if len(titles) > 1 else name: _cells(
+                book.get_sheet_by_name(title, load_merged_cells=True)
+            )
             for title in titles
         }
     except (CalamineError, zipfile.BadZipFile) as error:

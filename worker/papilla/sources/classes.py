@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Collection
 
 from papilla.schema.errors import Refusal
-from papilla.sources.names import key, listed, split_of
+from papilla.sources.names import is_split, key, listed
 from papilla.sources.records import Problem, Record
 from papilla.sources.vocabulary import Labels, Vocabulary
 
@@ -64,11 +64,7 @@ def _class_of(parts: list[str], vocabulary: Vocabulary) -> str:
                 return "/".join(run)
     if known := {vocabulary.meaning(part): part for part in parts if _is_class(part, vocabulary)}:
         return "/".join(known.values())  # "edema/negative" is left for the user to explain
-    return next((part for part in parts if not _is_split(part)), "")
-
-
-def _is_split(name: str) -> bool:
-    return split_of(name) is not None and split_of(name.replace("_", " ").split()[0]) is not None
+    return next((part for part in parts if not is_split(part)), "")
 
 
 def _chosen(names: list[str], vocabulary: Vocabulary) -> dict[str, Labels]:

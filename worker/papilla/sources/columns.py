@@ -27,7 +27,6 @@ _HEADINGS: dict[str, list[tuple[str, ...]]] = {
         ("label", "labels"),
         ("class", "class label", "class name", "ground truth", "gt", "truth", "target"),
         ("diagnosis", "dx", "finding"),
-        ("category", "grade", "outcome"),
     ],
     "patient": [
         _joined(("patient", "subject", "participant"), "id", "no", "number", "code", "#"),
@@ -80,11 +79,13 @@ def role_of(heading: str, vocabulary: Vocabulary) -> tuple[str, int] | None:
 
 def is_personal(heading: str) -> bool:
     """Whether the column holds a person's name or date of birth."""
+    return _names_person(heading) or any(map(_BIRTH.search, [*words(heading), key(heading)]))
+
+
+def names_patient(heading: str) -> bool:
+    return _names_person(heading) and _STAFF.isdisjoint(words(heading))
+
+
+def _names_person(heading: str) -> bool:
     parts = words(heading)
-    if any(map(_BIRTH.search, [*parts, key(heading)])):
-        return True
-    return any(map(_NAME.search, parts)) and _NOT_PEOPLE.isdisjoint(parts)
-
-
-def identifies_patient(heading: str) -> bool:
-    return is_personal(heading) and _STAFF.isdisjoint(words(heading))
+    return any(map(_NAME.search, parts)) and ("patient" in parts or _NOT_PEOPLE.isdisjoint(parts))

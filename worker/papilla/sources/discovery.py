@@ -6,25 +6,25 @@ from pathlib import Path
 
 from papilla.imaging.outcomes import Unreadable
 from papilla.schema.errors import Refusal
+from papilla.sources import cells
+from papilla.sources.limits import MAX_SHEET_BYTES
 from papilla.sources.names import key, listed, split_of
-from papilla.sources.reading import read_start
+from papilla.sources.reading import read_local
 from papilla.sources.records import Location
 from papilla.sources.sheet import NotALabelSheet, Sheet, read_sheets
 from papilla.sources.tree import SHEET_SUFFIX, Tree
 from papilla.sources.vocabulary import Vocabulary
 from papilla.sources.web import bare_list
 
-MAX_SHEET_BYTES = 100 * 10**6
-
 _CONVENTIONAL = ("labels", "label", "truth", "groundtruth", "annotations", "metadata", "urls")
 _RESULTS = ["file", "status", "reason"]  # how Papilla's own outputs begin
 
 
-def given_sheets(path: Path, root: Path, vocabulary: Vocabulary) -> list[Sheet]:
+def given_sheets(path: Path, root: Path, tree: Tree, vocabulary: Vocabulary) -> list[Sheet]:
     """The tables of a file that the user named."""
     inside = path.resolve().is_relative_to(root.resolve()) and root.is_dir()
     name = path.resolve().relative_to(root.resolve()).as_posix() if inside else path.name
-    return _load(name, Location(str(path)), vocabulary)
+    return _load(name, Location(str(path)), tree, vocabulary)
 
 
 def found_sheets(tree: Tree, vocabulary: Vocabulary) -> tuple[list[Sheet], list[Refusal]]:
@@ -36,7 +36,7 @@ def found_sheets(tree: Tree, vocabulary: Vocabulary) -> tuple[list[Sheet], list[
         if name.lower().endswith(".txt") and tree.photographs and not conventional:
             continue
         try:
-            sheets = _load(name, location, vocabulary)
+            sheets = _load(name, location, tree, vocabulary)
         except Refusal as refusal:
             if _rank(name) < _CONVENTIONAL.index("metadata"):
                 raise
@@ -62,16 +62,13 @@ def _rank(name: str) -> int:
     return (*_CONVENTIONAL, stem).index(stem)
 
 
-def _load(name: str, location: Location, vocabulary: Vocabulary) -> list[Sheet]:
+def _load(name: str, location: Location, tree: Tree, vocabulary: Vocabulary) -> list[Sheet]:
     try:
-        data = read_start(location, MAX_SHEET_BYTES + 1)
+        contents = cells.contents(name, read_local(location, MAX_SHEET_BYTES), tree.letters)
+        return read_sheets(name, posixpath.dirname(name), contents, vocabulary)
     except Unreadable as error:
         raise Refusal(f"{name}: {error}.") from error
-    if len(data) > MAX_SHEET_BYTES:
-        raise Refusal(f"{name} is larger than the limit of {MAX_SHEET_BYTES / 1e6:g} MB. Split it.")
-    try:
-        return read_sheets(name, posixpath.dirname(name), data, vocabulary)
     except NotALabelSheet:
-        if urls := bare_list(name, data):
+        if urls := bare_list(name, contents):
             return [urls]
         raise

@@ -14,6 +14,7 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.util import Url, parse_url
 
 from papilla.imaging.outcomes import Unreadable
+from papilla.sources.limits import check_size
 
 SILENCE_SECONDS = 15.0  # to connect, or between two packets
 DEADLINE_SECONDS = 120.0  # for one URL, with all its redirects and retries
@@ -41,14 +42,14 @@ def resolve(host: str, port: int) -> list[str]:
     return [str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
 
 
-def download(url: str, allowed_hosts: Collection[str], most: int) -> bytes:
-    """The first `most` bytes at `url`. Raises `Unreadable`."""
+def download(url: str, allowed_hosts: Collection[str], limit: int) -> bytes:
+    """The bytes at `url`, if there are no more than `limit`. Raises `Unreadable`."""
     deadline = time.monotonic() + DEADLINE_SECONDS
     allowed = {host.lower().strip("[].") for host in allowed_hosts}
     pauses = iter(RETRY_PAUSES)
     while True:
         try:
-            return _follow(url, allowed, most, deadline)
+            return _follow(url, allowed, limit, deadline)
         except ValueError as error:
             raise Unreadable(f"the download failed: {error}") from error
         except (OSError, http.client.HTTPException, urllib3.exceptions.HTTPError) as error:
@@ -59,7 +60,7 @@ def download(url: str, allowed_hosts: Collection[str], most: int) -> bytes:
             time.sleep(pause)
 
 
-def _follow(url: str, allowed: Collection[str], most: int, deadline: float) -> bytes:
+def _follow(url: str, allowed: Collection[str], limit: int, deadline: float) -> bytes:
     for _ in range(MAX_REDIRECTS + 1):
         with _get(parse_url(url), allowed, deadline) as response:
             if target := response.get_redirect_location():
@@ -68,9 +69,11 @@ def _follow(url: str, allowed: Collection[str], most: int, deadline: float) -> b
             if response.status != 200:
                 failure = ConnectionError if response.status in _PASSING_STATUSES else Unreadable
                 raise failure(f"the server answered with status {response.status}")
+            check_size(response.length_remaining or 0, limit)
             body = bytearray()
-            while len(body) < most and (chunk := response.read(2**16)):
+            while chunk := response.read(2**16):
                 body += chunk
+                check_size(len(body), limit)
             return bytes(body)
     raise Unreadable(f"the URL redirects more than {MAX_REDIRECTS} times")
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from papilla.schema.errors import Refusal
 from papilla.sources.columns import is_personal
+from papilla.sources.labels import check_choices
 from papilla.sources.matching import FileIndex, as_path
 from papilla.sources.names import is_missing, listed, split_of
 from papilla.sources.records import Location, Problem, Record
@@ -52,9 +53,10 @@ class Statements:
 
 def join_files(tree: Tree, sheets: list[Sheet], vocabulary: Vocabulary) -> None:
     """Give the tree's photographs what the sheets say of them, and take the masks out of it."""
+    check_choices(sheets, vocabulary)
     masks = _take_masks(tree, sheets)
     index = FileIndex(tree.photographs, tree.name)
-    statements = Statements(tree.problems)
+    statements, earlier = Statements(tree.problems), len(tree.problems)
     for sheet in sheets:
         reader = RowReader(sheet, vocabulary, tree.problems)
         split = split_of(sheet.name)
@@ -71,11 +73,11 @@ def join_files(tree: Tree, sheets: list[Sheet], vocabulary: Vocabulary) -> None:
             statements.apply(record, said, sheet.place(row))
     names = listed(sheet.name for sheet in sheets)
     if not statements:
-        first = next((problem.reason for problem in reversed(tree.problems)), "it has no rows")
+        first = tree.problems[earlier].reason if tree.problems[earlier:] else "it has no rows"
         raise Refusal(
             f"No row of {names} names one photograph in {tree.name} ({first}). The photographs "
-            f"have names like {listed(tree.photographs, 2)}. Correct the sheet, choose another with "
-            "--labels, or ignore it with --source classes or --source unlabelled."
+            f"have names like {listed(tree.photographs, 2)}. Correct the sheet, choose another "
+            "with --labels, or ignore it with --source classes or --source unlabelled."
         )
     reason = f"no row of {names if len(sheets) == 1 else 'any sheet'} names it"
     tree.problems += [
@@ -90,9 +92,11 @@ def _find(
 ) -> list[str]:
     if not (name := reader.cell(row, "file")):
         return []
-    found = index.find(name, sheet.folder, split_of(reader.cell(row, "split")) or split)
+    found = index.find(name, sheet.folder, split)
+    if len(found) > 1 and (own_split := split_of(reader.cell(row, "split"))):
+        found = index.find(name, sheet.folder, own_split) or found
     if len(found) > 1 and (patient := reader.cell(row, "patient")):  # "left.jpg" in each folder
-        return index.find(f"{patient}/{name}", sheet.folder, split) or found
+        found = index.find(f"{patient}/{name}", sheet.folder, split) or found
     return found
 
 

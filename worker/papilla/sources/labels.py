@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 
 from papilla.schema.errors import Refusal
-from papilla.sources.columns import is_personal
 from papilla.sources.names import is_missing, key, listed
 from papilla.sources.records import ANY_FINDING
 from papilla.sources.sheet import Row, Sheet, no_label_column
@@ -13,7 +12,7 @@ from papilla.sources.vocabulary import Labels, Vocabulary
 # With more unknown values than this, a column is not yes/no with slips, but grades or classes.
 _SLIPS, _SHARE_OF_SLIPS = 3, 0.25
 _LEGEND = re.compile(r"\b([01])\s*[=:]\s*([^,;/)\]]+)")  # "label (1 = edema)"
-_UNGRADED = {"?", "unknown", "ungradable", "ungradeable", "unsure", "uncertain"}
+_UNGRADED = {"?", "unknown", "ungradable", "ungradeable", "unsure", "uncertain", "maybe"}
 
 Test = Callable[[Row], bool | None]  # None where the row does not say
 
@@ -43,6 +42,22 @@ def label_reader(sheet: Sheet, vocabulary: Vocabulary) -> Callable[[Row], Labels
     return read
 
 
+def check_choices(sheets: list[Sheet], vocabulary: Vocabulary) -> None:
+    """Refuse a --positive or --controls that no row has, which is usually mistyped."""
+    for choice in (*vocabulary.options.positive, *vocabulary.options.controls):
+        if any(sheet.columns_named(choice) for sheet in sheets):
+            continue
+        found: set[str] = set()
+        for sheet in sheets:
+            column, wanted = _value_choice(choice, sheet, vocabulary)
+            found.update(row.cells[column] for row in sheet.rows)
+        if not any(vocabulary.same(value, wanted) for value in found):
+            raise Refusal(
+                f"'{choice}' is neither a column of {sheet.name} nor a value of its column "
+                f"'{sheet.headings[column]}', which has {listed(sorted(found - {''}))}."
+            )
+
+
 def _label_columns(sheet: Sheet, vocabulary: Vocabulary) -> list[tuple[int, dict[str, Labels]]]:
     """The columns that give labels, the findings' own first, each with what its values mean."""
     target = vocabulary.options.target
@@ -51,13 +66,14 @@ def _label_columns(sheet: Sheet, vocabulary: Vocabulary) -> list[tuple[int, dict
         if (column := sheet.column(f"finding:{finding}")) is not None:
             values = _yes_or_no(sheet, column, vocabulary, finding)
             columns.append((column, {value: {finding: yes} for value, yes in values.items()}))
-    if target not in sheet.findings:
-        # Beside a finding's own column, "diagnosis" or "label" is about something else.
-        column = None if sheet.findings and not target else sheet.column("label")
-        if column is not None:
-            columns.append((column, vocabulary.classify({row.cells[column] for row in sheet.rows})))
-        elif target:
-            raise no_label_column(sheet, target)
+    if target not in sheet.findings and (column := sheet.column("label")) is not None:
+        found = {value for row in sheet.rows if not is_missing(value := row.cells[column])}
+        # Beside a finding's own column, a column of diagnoses is about something else.
+        yes_or_no = found == _yes_or_no(sheet, column, vocabulary, ANY_FINDING).keys()
+        if target or yes_or_no or not sheet.findings:
+            columns.append((column, vocabulary.classify(found)))
+    elif target and target not in sheet.findings:
+        raise no_label_column(sheet, target)
     for column, meanings in columns:
         _check_understood(sheet, column, meanings, vocabulary)
     return columns
@@ -111,30 +127,27 @@ def _test(choice: str, sheet: Sheet, vocabulary: Vocabulary) -> Test:
         meanings = {value: {finding: yes} for value, yes in values.items()}
         _check_understood(sheet, named[0], meanings, vocabulary)
         return lambda row: _look_up(sheet, row, named[0], meanings).get(finding)
-    heading, equals, wanted = choice.rpartition("=")
-    column = next(iter(sheet.columns_named(heading)), None) if equals else None
-    if column is None:
-        column, wanted = _value_column(sheet, vocabulary), choice
-    if column is None:
-        shown = [heading for heading in sheet.headings if heading and not is_personal(heading)]
-        raise Refusal(
-            f"{sheet.name} has no column '{heading or choice}', and no label column with that "
-            f"value. Its columns are {listed(shown, 60)}."
-        )
-    found = [row.cells[column] for row in sheet.rows]
-    if key(wanted) not in map(key, found):
-        raise Refusal(
-            f"'{choice}' is neither a column of {sheet.name} nor a value of its column "
-            f"'{sheet.headings[column]}', which has {listed(filter(None, found))}."
-        )
+    column, wanted = _value_choice(choice, sheet, vocabulary)
 
     def has_value(row: Row) -> bool | None:
         value = row.cells[column]
-        if key(value) == key(wanted):
+        if vocabulary.same(value, wanted):
             return True
         return None if is_missing(value) or key(value) in _UNGRADED else False
 
     return has_value
+
+
+def _value_choice(choice: str, sheet: Sheet, vocabulary: Vocabulary) -> tuple[int, str]:
+    heading, _, wanted = choice.rpartition("=")
+    if heading and (named := sheet.columns_named(heading)):
+        return named[0], wanted
+    if (column := _value_column(sheet, vocabulary)) is None:
+        raise Refusal(
+            f"{sheet.name} has no column '{heading or choice}', and no label column with that "
+            f"value. Its columns are {sheet.listed_headings}."
+        )
+    return column, choice
 
 
 def _value_column(sheet: Sheet, vocabulary: Vocabulary) -> int | None:

@@ -47,6 +47,9 @@ class FileIndex:
                 return found
         number = _WHOLE_NUMBER.fullmatch(fold(name))  # spreadsheets turn "007" into 7 or 7.0
         endings = [*map(fold, paths)] if _ABSOLUTE.match(name) else [fold(name)]
+        # Rows of val.csv may well name files in train/, unless the names are mere numbers.
+        if split not in self._splits and not PHOTOGRAPH_SUFFIX.sub("", name).isdecimal():
+            split = None
         for ending in [*endings, *([f"//{number[1]}"] if number else [])]:
             if found := self._in_scope(self._spellings.get(ending, []), folder, split):
                 return found
@@ -59,6 +62,10 @@ class FileIndex:
         if folder in self._folders:
             files = [file for file in files if file.startswith(f"{folder}/")]
         return files
+
+    @cached_property
+    def _splits(self) -> set[str | None]:
+        return set(map(split_of, self._folders))
 
     @cached_property
     def _folders(self) -> set[str]:

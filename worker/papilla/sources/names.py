@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from decimal import Decimal
 from functools import lru_cache
 
 _SPLITS = {
@@ -12,6 +13,7 @@ _SPLITS = {
 }
 _MISSING = {"", "na", "#na", "nan", "null"}
 _NUMBER = re.compile(r"(-?)0*(\d+)(?:[.,]0*|[.,](\d*[1-9])0*)?")
+_EXPONENT = re.compile(r"\d(?:[.,]\d+)?e[+-]\d\d?")
 # Signs stay, because "NVD-", "NVD+" and "NVD?" do not mean the same.
 _PUNCTUATION = re.compile(r"[\s_.:/'\"()\[\]\u0300-\u036f]|(?<=.)-(?=.)")
 
@@ -25,6 +27,8 @@ def fold(text: str) -> str:
 def key(text: str) -> str:
     """One spelling for "Image name" and "image_name", or for "1", "01" and "1.0"."""
     text = unicodedata.normalize("NFD", fold(text)).strip()
+    if _EXPONENT.fullmatch(text):
+        text = f"{Decimal(text.replace(',', '.')):f}"
     if number := _NUMBER.fullmatch(text):
         return number[1] + number[2] + (f".{number[3]}" if number[3] else "")
     return _PUNCTUATION.sub("", text)
@@ -40,11 +44,17 @@ def is_missing(value: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def split_of(path: str) -> str | None:
-    """ "train", "validation" or "test", from the last part of `path` that names exactly one."""
+    """The split (train, validation or test) from the last part of `path` that names exactly one."""
     for part in reversed(path.split("/")):
         if len(splits := {_SPLITS[word] for word in words(part) if word in _SPLITS}) == 1:
             return splits.pop()
     return None
+
+
+def is_split(name: str) -> bool:
+    """True for "b. Test_Set", and false for "glaucoma_test"."""
+    rest = {word for word in words(name) if len(word) > 1} - {"set", "data", "images", "zip"}
+    return len(rest) == 1 and rest <= _SPLITS.keys()
 
 
 def listed(names: Iterable[str], most: int = 12) -> str:

@@ -1,38 +1,44 @@
 """The bytes at a location."""
 
 import stat
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from papilla.imaging.outcomes import Unreadable
-from papilla.sources.archives import read_member
+from papilla.sources.archives import open_member
 from papilla.sources.download import download
+from papilla.sources.limits import MAX_FILE_BYTES, check_size
 from papilla.sources.records import Location
-
-MAX_FILE_BYTES = 300 * 10**6
 
 
 def read(location: Location, allowed_hosts: Collection[str] = ()) -> bytes:
     """The whole file. A URL must lead to public addresses, or to one of `allowed_hosts`."""
     if location.url:
-        data = download(location.url, allowed_hosts, MAX_FILE_BYTES + 1)
-    else:
-        data = read_start(location, MAX_FILE_BYTES + 1)
-    if len(data) > MAX_FILE_BYTES:
-        raise Unreadable(f"the file is larger than the limit of {MAX_FILE_BYTES / 1e6:g} MB")
-    return data
+        return download(location.url, allowed_hosts, MAX_FILE_BYTES)
+    return read_local(location, MAX_FILE_BYTES)
 
 
-def read_start(location: Location, most: int) -> bytes:
-    """The first `most` bytes of a file on disk or in an archive."""
+def read_local(location: Location, limit: int) -> bytes:
+    with open_local(location) as (file, size):
+        check_size(size, limit)
+        return file.read(size)
+
+
+@contextmanager
+def open_local(location: Location) -> Iterator[tuple[IO[bytes], int]]:
+    """A file on disk or in an archive, and its size. Raises `Unreadable`."""
     path = Path(location.path or "")
     try:
-        if location.member:
-            return read_member(path, location.member, most)
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):  # a pipe would block for ever
             raise Unreadable("not an ordinary file")
-        with path.open("rb") as file:
-            return file.read(min(most, status.st_size))
+        if location.member:
+            with open_member(path, location.member) as member:
+                yield member
+        else:
+            with path.open("rb") as file:
+                yield file, status.st_size
     except OSError as error:
         raise Unreadable(f"the file cannot be read: {error.strerror or error}") from error

@@ -27,12 +27,17 @@ def adapt(sheets: list[Sheet], tree: Tree) -> None:
                 row.cells.insert(len(sheet.headings), healthy)
             sheet.headings.append(_HEALTHY)
     # Numbers restart in each split, so the wrong split's sheet would fit without a complaint.
-    own = split_of(tree.name)
-    if own and not any("split" in record.attributes for record in tree.photographs.values()):
-        matching = [sheet for sheet in sheets if split_of(sheet.name) in (own, None)]
-        if not matching:
+    if not any("split" in record.attributes for record in tree.photographs.values()):
+        own = split_of(tree.name)
+        fitting = [sheet for sheet in sheets if not own or split_of(sheet.name) in (own, None)]
+        if not fitting:
             raise Refusal(f"{sheets[0].name} is not the sheet of {tree.name}, the {own} split.")
-        sheets[:] = matching
+        if len(fitting) > 1 and release_of(fitting[0]) == "rfmid":  # RFMiD 2.0's do not restart
+            raise Refusal(
+                f"No folder says which split the photographs in {tree.name} are from. Choose "
+                "their sheet with --labels."
+            )
+        sheets[:] = fitting
     if len(sheets) == 1 and (split := split_of(sheets[0].name)):
         for record in tree.photographs.values():
             record.attributes.setdefault("split", split)

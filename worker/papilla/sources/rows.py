@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from typing import TypeVar
 
-from papilla.sources.columns import identifies_patient, is_personal
+from papilla.sources.columns import is_personal, names_patient
 from papilla.sources.labels import UnknownValue, label_reader
-from papilla.sources.names import fold, is_missing, key, listed, split_of, words
+from papilla.sources.names import fold, is_missing, is_split, key, listed, split_of
 from papilla.sources.records import Location, Problem, ProblemKind, Record
 from papilla.sources.sheet import Row, Sheet
 from papilla.sources.vocabulary import Vocabulary
@@ -41,7 +41,7 @@ class RowReader:
         self._personal = [
             column
             for column, heading in enumerate(sheet.headings)
-            if identifies_patient(heading) and column != self._columns["file"]
+            if names_patient(heading) and column != self._columns["file"]
         ]
         self._patients: dict[str, str] = {}
 
@@ -108,17 +108,15 @@ def _pixels(cell: str) -> float | None:
     text = re.sub(r"[\s'\u2019]|px$|pixels$", "", fold(cell))
     if re.fullmatch(r"[1-9][.,]\d{3}", text):
         raise UnknownValue(f"has '{cell}', which may be thousands or a fraction; write it plainly")
-    number = re.fullmatch(
-        r"(\d{1,6})(?:[.,](\d*))?", re.sub(r"(?<=^\d)[.,](?=\d{3}[.,])", "", text)
-    )
-    if not number:
+    text = re.sub(r"(?<=^\d)[.,](?=\d{3}[.,])", "", text)
+    if not re.fullmatch(r"\d{1,5}([.,]\d*)?(e\+0?\d)?", text):
         raise UnknownValue(f"has {listed([cell])} where the disc needs a number of pixels")
-    return float(f"{number[1]}.{number[2] or 0}")
+    return float(text.replace(",", "."))
 
 
 def _tidy(name: str, value: str) -> str:
     """One spelling for the values that cohorts are usually filtered by."""
-    if name == "split" and len(words(value)) == 1 and value.isalpha():
+    if name == "split" and is_split(value):
         return split_of(value) or value
     if name == "field_of_view":
         return key(re.sub(r"\s*(°|º|deg|degrees)$", "", value, flags=re.I))

@@ -28,19 +28,19 @@ def scan(path: Path, options: Options) -> Listing:
     sheet_path = Path(options.labels) if options.labels else None
     if path.is_file() and (SHEET_SUFFIX.search(path.name) or options.source == "web"):
         sheet_path, path = sheet_path or path, path.absolute().parent
-        sheets = given_sheets(sheet_path, path, vocabulary)
+        # A list of URLs may lie in a huge folder that has nothing to do with it.
+        sheets = given_sheets(sheet_path, path, Tree(path.name), vocabulary)
         if options.source == "web" or all("url" in sheet.roles for sheet in sheets):
             return list_urls(sheets, vocabulary)
-    elif sheet_path:
+    tree = tree_of(path)
+    sheets, rejections = [], list[Refusal]()
+    if sheet_path:
         if not sheet_path.exists() and (path / sheet_path).exists():
             sheet_path = path / sheet_path
         _check_readable(sheet_path)
-        sheets = given_sheets(sheet_path, path, vocabulary)
-    tree = tree_of(path)
-    rejections: list[Refusal] = []
-    if not sheet_path:
-        ignored = options.source in _WITHOUT_SHEET
-        sheets, rejections = ([], []) if ignored else found_sheets(tree, vocabulary)
+        sheets = given_sheets(sheet_path, path, tree, vocabulary)
+    elif options.source not in _WITHOUT_SHEET:
+        sheets, rejections = found_sheets(tree, vocabulary)
     of_urls = sheets and all("url" in sheet.roles for sheet in sheets)
     if sheets and (options.source == "web" or (of_urls and not tree.photographs)):
         return list_urls(sheets, vocabulary)

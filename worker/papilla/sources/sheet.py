@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 from papilla.schema.errors import Refusal
 from papilla.sources import cells
-from papilla.sources.columns import is_personal, role_of
+from papilla.sources.columns import role_of
 from papilla.sources.names import key, listed
 from papilla.sources.tree import PHOTOGRAPH_SUFFIX
 from papilla.sources.vocabulary import Vocabulary
 
 URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.I)
+_OTHER_IMAGES = re.compile("mask|overlay|seg|thumb", re.I)
+_UNNAMED = 99  # a rank below that of any known heading
 
 
 class NotALabelSheet(Refusal):
@@ -34,12 +36,10 @@ class Sheet:
     rows: list[Row]
 
     def column(self, role: str) -> int | None:
-        first, *rivals = self.roles.get(role) or [None]
-        if first is not None and any(
-            key(row.cells[first]) != key(row.cells[rival or 0])
-            for rival in rivals
-            for row in self.rows
-        ):
+        if role not in self.roles:
+            return None
+        first, *rivals = self.roles[role]
+        if any(key(row.cells[first]) != key(row.cells[c]) for c in rivals for row in self.rows):
             names = " and ".join(f"'{self.headings[c]}' (column {c + 1})" for c in self.roles[role])
             raise Refusal(
                 f"{self.name} has {names}, which differ, for the {role.removeprefix('finding:')}. "
@@ -59,11 +59,17 @@ class Sheet:
     def has_labels(self) -> bool:
         return bool(self.findings) or "label" in self.roles
 
+    @property
+    def listed_headings(self) -> str:
+        return listed(filter(None, self.headings), 60)
+
     def place(self, row: Row) -> str:
         return f"{self.name} row {row.number}"
 
 
-def read_sheets(name: str, folder: str, data: bytes, vocabulary: Vocabulary) -> list[Sheet]:
+def read_sheets(
+    name: str, folder: str, contents: cells.Contents, vocabulary: Vocabulary
+) -> list[Sheet]:
     """The tables in a file that name photographs: one, or one for each such worksheet."""
 
     def rate(row: list[str]) -> int:
@@ -71,7 +77,7 @@ def read_sheets(name: str, folder: str, data: bytes, vocabulary: Vocabulary) -> 
         return 2 * len(roles) + bool(roles & {"file", "url"})
 
     sheets = []
-    for title, table in cells.tables(name, data, rate).items():
+    for title, table in cells.tables(name, contents, rate).items():
         top = table[: cells.HEADER_WITHIN_ROWS]
         start = max(range(len(top)), key=lambda i: (rate(top[i]), -i), default=0)
         if top and rate(top[start]):
@@ -92,16 +98,18 @@ def _sheet(name: str, folder: str, table: cells.Rows, start: int, vocabulary: Vo
         for number, row in enumerate(table[start + 1 :], start + 2)
         if any(map(str.isalnum, "".join(row))) and row != table[start]
     ]
+    if rows and key(next(filter(None, rows[-1].cells))) in ("total", "totals", "sum"):
+        rows.pop()
     claims: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for column, heading in enumerate(headings):
         role, rank = role_of(heading, vocabulary) or ("", 0)
         values = [value for row in rows[:200] if (value := row.cells[column])]
+        # A column's values outweigh its heading: "ID" often numbers the rows.
         if role in ("", "file", "url") and _mostly(URL.match, values):
-            role, rank = "url", rank if role else 99
+            role, rank = "url", rank if role else _UNNAMED
         elif role in ("", "file") and _mostly(PHOTOGRAPH_SUFFIX.search, values):
-            role, rank = "file", rank - 99 if role else -1  # outranks a column of row numbers
-            if rank == -1 and re.search("mask|overlay|seg", heading, re.I):
-                continue
+            named_otherwise = _OTHER_IMAGES.search(heading)
+            role, rank = "" if named_otherwise else "file", rank - _UNNAMED if role else -1
         if role:
             claims[role][rank].append(column)
     roles = {role: ranks[min(ranks)] for role, ranks in claims.items()}
@@ -113,8 +121,7 @@ def _mostly(test: Callable[[str], object], values: list[str]) -> bool:
 
 
 def no_label_column(sheet: Sheet, target: str) -> Refusal:
-    shown = [heading for heading in sheet.headings if heading and not is_personal(heading)]
     return Refusal(
-        f"{sheet.name} has no column for {target}; its columns are {listed(shown)}. Name the column "
-        f"'label' or '{target}', or choose one with --positive COLUMN or --positive COLUMN=VALUE."
+        f"{sheet.name} has no column for {target}; its columns are {sheet.listed_headings}. Name "
+        f"one 'label' or '{target}', or choose with --positive COLUMN or --positive COLUMN=VALUE."
     )

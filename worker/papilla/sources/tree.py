@@ -3,14 +3,16 @@
 import os
 import posixpath
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from papilla.imaging.outcomes import Unreadable
 from papilla.sources import archives
 from papilla.sources.names import split_of
-from papilla.sources.reading import read_start
+from papilla.sources.reading import open_local
 from papilla.sources.records import Location, Problem, ProblemKind, Record
 
 # Some of these cannot be decoded. They are listed so that they fail with a reason, not vanish.
@@ -22,6 +24,7 @@ _ARCHIVE_SUFFIX = re.compile(r"\.(zip|tar|tgz|gz|7z|rar)$", re.I)
 _JUNK = re.compile(
     r"\.|~\$|(__MACOSX|Thumbs\.db|DICOMDIR|@eaDir|\$RECYCLE\.BIN|System Volume Information)$", re.I
 )
+_LEAVES_FOLDER = "this link leads outside the folder; copy or hard-link the file instead"
 
 
 @dataclass
@@ -53,6 +56,12 @@ class Tree:
             elif not any(map(_JUNK.match, name.split("/"))):
                 stamp = f"{entry.file_size}:{entry.CRC:08x}"
                 self.add(prefix + name, Location(str(path), entry.filename), stamp)
+
+    @cached_property
+    def letters(self) -> set[str]:
+        """The characters beyond ASCII in the photographs' names."""
+        names = unicodedata.normalize("NFC", "".join(self.photographs))
+        return {letter for letter in set(names) if not letter.isascii()}
 
     def skip(self, file: str, reason: str) -> None:
         self.problems.append(Problem(file, reason, "skipped"))
@@ -103,7 +112,7 @@ def walk(root: Path, within: Path | None = None) -> Iterator[tuple[str, os.DirEn
                 else:
                     yield name, entry, None
             elif within and not Path(os.path.realpath(entry)).is_relative_to(within):
-                yield name, entry, LEAVES_FOLDER
+                yield name, entry, _LEAVES_FOLDER
             elif Path(entry).is_dir():
                 links.append((name, entry))
             else:
@@ -120,15 +129,12 @@ def walk(root: Path, within: Path | None = None) -> Iterator[tuple[str, os.DirEn
                 yield name, entry, f"the folder cannot be listed: {error.strerror}"
 
 
-LEAVES_FOLDER = "this link leads outside the folder; copy or hard-link the file instead"
-
-
 def _add_folder(tree: Tree, root: Path) -> None:
     zips = {}
     for name, entry, trouble in sorted(walk(root, within=root), key=lambda found: found[0]):
         name = os.fsencode(name).decode(errors="backslashreplace")  # so that it can be stored
         if trouble:
-            kind: ProblemKind = "outside" if trouble == LEAVES_FOLDER else "skipped"
+            kind: ProblemKind = "outside" if trouble == _LEAVES_FOLDER else "skipped"
             tree.problems.append(Problem(name, trouble, kind))
         elif name.lower().endswith(".zip"):
             zips[name] = Path(entry)
@@ -153,6 +159,7 @@ def _stamp(status: os.stat_result) -> str:
 
 def _start(location: Location) -> bytes:
     try:
-        return read_start(location, 132)
+        with open_local(location) as (file, _):
+            return file.read(132)
     except Unreadable:
         return b""

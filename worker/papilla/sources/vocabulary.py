@@ -55,6 +55,11 @@ class Vocabulary:
         singular = bare.removesuffix("s") if len(bare) > 4 else bare
         return self._meanings.get(bare) or self._meanings.get(singular)
 
+    def same(self, value: str, other: str) -> bool:
+        """Whether two values are one class, as "Y" and "yes" are."""
+        pair = {key(value), key(other)}
+        return len(pair) == 1 or pair <= _YES or pair <= _NO
+
     @property
     def chosen_finding(self) -> str:
         """The finding that `--positive` is about."""

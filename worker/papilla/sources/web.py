@@ -5,6 +5,7 @@ import re
 from papilla.schema.errors import Refusal
 from papilla.sources import cells
 from papilla.sources.joining import Statements
+from papilla.sources.labels import check_choices
 from papilla.sources.records import Listing, Location, Problem, Record
 from papilla.sources.rows import RowReader
 from papilla.sources.sheet import URL, Row, Sheet
@@ -14,9 +15,9 @@ _FETCHABLE = re.compile(r"https?://[^/?#@\s]+([/?#].*)?", re.I)
 _SECOND_CELL = re.compile(r"[\s,;|]\s*\w+$")
 
 
-def bare_list(name: str, data: bytes) -> Sheet | None:
+def bare_list(name: str, contents: cells.Contents) -> Sheet | None:
     """A file with a URL on each line and no header, as a sheet."""
-    lines = enumerate(cells.lines(name, data), 1)
+    lines = enumerate(cells.lines(contents), 1)
     rows = [Row(number, [line]) for number, line in lines if line and not line.startswith("#")]
     urls = [row.cells[0] for row in rows if URL.match(row.cells[0])]
     if 2 * len(urls) <= len(rows):
@@ -30,6 +31,7 @@ def list_urls(sheets: list[Sheet], vocabulary: Vocabulary) -> Listing:
     records: dict[str, Record] = {}
     problems: list[Problem] = []
     statements = Statements(problems)
+    check_choices(sheets, vocabulary)
     for sheet in sheets:
         if "url" not in sheet.roles:
             raise Refusal(f"{sheet.name} has no column of URLs. Give it one named 'url'.")

@@ -1,0 +1,222 @@
+import io
+import struct
+import zlib
+from contextlib import suppress
+
+import cv2
+import numpy as np
+import pydicom
+import pytest
+import tifffile
+from PIL import Image, ImageOps
+from pydicom import uid
+from pydicom.encaps import encapsulate
+from pydicom.pixels import convert_color_space
+
+from papilla.imaging.outcomes import Unreadable
+from papilla.imaging.photograph import Photograph
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore:Image size")
+
+Y, X = np.indices((61, 83))
+CLEAN = np.dstack([255 - X, 40 + 2 * Y, 10 + X]).astype(np.uint8)
+GREY = np.dstack([CLEAN[..., 1]] * 3)
+
+
+def saved(kind, mode="RGB", pixels=CLEAN, **options):
+    file = io.BytesIO()
+    Image.fromarray(pixels).convert(mode, palette=Image.Palette.ADAPTIVE).save(
+        file, kind, **options
+    )
+    return file.getvalue()
+
+
+def tiff(pixels, **options):
+    file = io.BytesIO()
+    tifffile.imwrite(file, pixels, **options)
+    return file.getvalue()
+
+
+def deep(suffix, factor):
+    return cv2.imencode(suffix, CLEAN[..., ::-1].astype(np.uint16) * factor)[1].tobytes()
+
+
+def dicom(pixels=CLEAN, colours="RGB", bits=8, syntax=None, frame=None, **tags):
+    dataset, file = pydicom.Dataset(), io.BytesIO()
+    dataset.SOPClassUID = uid.OphthalmicPhotography8BitImageStorage
+    dataset.set_pixel_data(pixels, colours, bits)
+    dataset.update({"PatientName": "Xyz^Qrs", "PatientBirthDate": "19610203", **tags})
+    if syntax == uid.RLELossless:
+        dataset.compress(syntax)
+    elif syntax:
+        dataset.file_meta.TransferSyntaxUID = syntax
+    if frame:
+        dataset.PixelData = encapsulate([frame])
+    dataset.save_as(file, enforce_file_format=True)
+    return file.getvalue()
+
+
+WIDE = CLEAN.astype(np.uint16)
+FILES = {
+    "jpeg": (saved("JPEG", quality=95), 2),
+    "progressive jpeg": (saved("JPEG", quality=95, progressive=True), 2),
+    "jpeg with stray bytes": (saved("JPEG", quality=95)[:-2] + bytes(range(20)) + b"\xff\xd9", 2),
+    "cmyk jpeg": (saved("JPEG", "CMYK", quality=95), 2),
+    "png": (saved("PNG"), 0),
+    "rgba png": (saved("PNG", "RGBA"), 0),
+    "palette png": (saved("PNG", "P"), 3),
+    "bmp": (saved("BMP"), 0),
+    "ppm": (saved("PPM"), 0),
+    "webp": (saved("WEBP", lossless=True), 0),
+    "lzw tiff": (saved("TIFF", compression="tiff_lzw"), 0),
+    "cmyk tiff": (saved("TIFF", "CMYK"), 0),
+    "16-bit tiff": (deep(".tiff", 257), 0),
+    "12 bits in a 16-bit tiff": (deep(".tiff", 16), 0),
+    "big-endian tiff": (tiff(WIDE * 257, byteorder=">"), 0),
+    "planar tiff": (tiff(WIDE.transpose(2, 0, 1) * 16, photometric="rgb", planarconfig=2), 0),
+    "16-bit rgba tiff": (tiff(np.dstack([WIDE * 257, np.full(X.shape, 65535, np.uint16)])), 0),
+    "12 bits in a 16-bit png": (deep(".png", 16), 0),
+    "16-bit ppm": (deep(".ppm", 257), 0),
+    "dicom": (dicom(), 0),
+    "12-bit dicom": (dicom(WIDE * 16, bits=12), 0),
+    "ybr dicom": (dicom(convert_color_space(CLEAN, "RGB", "YBR_FULL"), "YBR_FULL"), 1),
+    "rle dicom": (dicom(syntax=uid.RLELossless), 0),
+    "deflated dicom": (dicom(syntax=uid.DeflatedExplicitVRLittleEndian), 0),
+    "jpeg 2000 dicom": (
+        dicom(syntax=uid.JPEG2000Lossless, frame=saved("JPEG2000", no_jp2=True)),
+        0,
+    ),
+    "jpeg dicom": (
+        dicom(CLEAN, "YBR_FULL", syntax=uid.JPEGBaseline8Bit, frame=saved("JPEG", quality=95)),
+        2,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_format_gives_the_clean_pixels(name):
+    data, tolerance = FILES[name]
+    photograph = Photograph(data)
+    assert (photograph.width, photograph.height, photograph.in_colour) == (83, 61, True)
+    assert photograph.pixels().dtype == np.uint8
+    assert np.abs(photograph.pixels().astype(int) - CLEAN).mean() <= tolerance
+    quarter = np.asarray(Image.fromarray(CLEAN).reduce(4), int)
+    assert np.abs(photograph.pixels(0.2) - quarter).mean() <= tolerance + 1
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_truncated_file_is_unreadable(name):
+    data, _ = FILES[name]
+    for length in (20, len(data) // 4, len(data) * 3 // 4):
+        with pytest.raises(Unreadable):
+            Photograph(data[:length]).pixels(1 / 8)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_damage_gives_pixels_of_the_stated_size_or_a_verdict(name):
+    random = np.random.default_rng(0)
+    for _ in range(8):
+        data = np.frombuffer(FILES[name][0], np.uint8).copy()
+        data[random.integers(0, min(len(data), 700), 3)] = random.integers(0, 128, 3)
+        with suppress(Unreadable):
+            photograph = Photograph(data.tobytes())
+            assert photograph.pixels().shape == (photograph.height, photograph.width, 3)
+
+
+@pytest.mark.parametrize("reduction", [1, 2, 4, 8])
+def test_jpeg_pixels_equal_pillows(reduction):
+    data, _ = FILES["jpeg"]
+    image = Image.open(io.BytesIO(data))
+    image.draft("RGB", (83 // reduction, 61 // reduction))
+    np.testing.assert_array_equal(Photograph(data).pixels(1 / reduction), image)
+
+
+@pytest.mark.parametrize("name", ["jpeg", "png"])
+def test_pixels_do_not_depend_on_earlier_requests(name):
+    used = Photograph(FILES[name][0])
+    for scale in (1, 1 / 2, 1 / 8):
+        np.testing.assert_array_equal(used.pixels(scale), Photograph(FILES[name][0]).pixels(scale))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_exif_orientation_is_applied_once(orientation):
+    image = Image.fromarray(CLEAN)
+    exif = image.getexif()
+    exif[0x0112] = orientation
+    files = [saved(kind, exif=exif, quality=95) for kind in ("JPEG", "PNG", "WEBP")]
+    tags = {"extratags": [(0x0112, "H", 1, orientation)], "photometric": "rgb"}
+    files += [tiff(CLEAN, **tags), tiff(WIDE * 257, **tags)]
+    files.append(tiff(WIDE.transpose(2, 0, 1) * 257, planarconfig=2, **tags))
+    image.info["exif"] = exif.tobytes()
+    upright = np.asarray(ImageOps.exif_transpose(image), int)
+    for photograph in map(Photograph, files):
+        assert (photograph.height, photograph.width, 3) == upright.shape
+        assert np.abs(photograph.pixels() - upright).mean() < 2
+
+
+def test_transparent_pixels_are_black():
+    pixels = Photograph(saved("PNG", "RGBA", np.dstack([CLEAN, np.uint8(255) * (X > 9)]))).pixels()
+    np.testing.assert_array_equal(pixels, CLEAN * (X > 9)[..., None])
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        saved("PNG", "L", GREY),
+        saved("JPEG", "L", GREY, quality=95),
+        saved("JPEG", "RGB", GREY, quality=95),
+        tiff(WIDE[..., 1] * 257),
+        tiff(CLEAN[..., 1].astype(np.float32) / 255),
+        dicom(255 - CLEAN[..., 1], "MONOCHROME1"),
+    ],
+    ids=range(6),
+)
+def test_greyscale_is_not_in_colour(data):
+    photograph = Photograph(data)
+    assert not photograph.in_colour
+    assert np.abs(photograph.pixels().astype(int) - GREY).max() <= 2
+
+
+def test_colour_is_judged_on_the_field():
+    captioned = GREY.copy()
+    captioned[:4] = (255, 255, 0)
+    padded = np.pad(CLEAN, ((200, 200), (200, 200), (0, 0)))
+    images = [captioned, CLEAN * np.uint8([0, 1, 0]), padded, CLEAN // 12]
+    assert [Photograph(saved("PNG", pixels=p)).in_colour for p in images] == [0, 0, 1, 1]
+
+
+def test_dicom_tags_give_patient_eye_and_camera():
+    tags = {"PatientID": "P7", "Manufacturer": "Topcon", "ManufacturerModelName": "TRC"}
+    photograph = Photograph(dicom(ImageLaterality="L", **tags))
+    assert (photograph.patient, photograph.eye, photograph.camera) == ("P7", "left", "Topcon TRC")
+    photograph = Photograph(dicom(Laterality="R", PatientID="Anonymous"))
+    assert (photograph.patient, photograph.eye, photograph.camera) == (None, "right", None)
+
+
+def png_header(width, height):
+    chunk = b"IHDR" + struct.pack(">II5B", width, height, 8, 2, 0, 0, 0)
+    return saved("PNG")[:12] + chunk + struct.pack(">I", zlib.crc32(chunk)) + saved("PNG")[33:]
+
+
+@pytest.mark.parametrize(
+    ("data", "reason"),
+    [
+        (b"", "empty"),
+        (b"file,label\n", "not an image"),
+        (b"<!DOCTYPE html><p>Sign in", "web page"),
+        (png_header(10_000, 10_000), "limit of 80 megapixels"),
+        (png_header(60_000, 60_000), "limit of 80 megapixels"),
+        (dicom(Rows=10_000, Columns=10_000), "limit of 80 megapixels"),
+        (dicom(np.stack([CLEAN] * 2)), "2 frames"),
+    ],
+    ids=range(7),
+)
+def test_the_header_alone_shows_some_files_to_be_unreadable(data, reason):
+    with pytest.raises(Unreadable, match=reason):
+        Photograph(data)
+
+
+@pytest.mark.parametrize("ending", [bytes(300), b"\xff\xd9"], ids=["zeros", "end marker"])
+def test_a_jpeg_whose_end_was_lost_is_not_painted_grey(ending):
+    with pytest.raises(Unreadable, match="truncated"):
+        Photograph(FILES["jpeg"][0][:-300] + ending).pixels()

@@ -1,0 +1,35 @@
+"""Folders and archives to scan. Scanning decodes nothing, so the files can hold anything."""
+
+import zipfile
+
+from papilla.sources.options import Options
+from papilla.sources.scan import scan
+
+ALIASES = {"edema": ("oedema", "papilledema", "papilloedema", "ODE"), "nvd": ("new vessels",)}
+
+
+def lay_out(root, *files, sheets=None):
+    """Each of `files` holds its own name; `sheets` maps further names to their contents."""
+    for name, contents in ({file: file for file in files} | (sheets or {})).items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(contents if isinstance(contents, bytes) else contents.encode())
+    return root
+
+
+def zipped(path, members, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(path, "w", method) as archive:
+        for name, contents in members.items():
+            archive.writestr(name, contents)
+    return path
+
+
+def listing(path, **options):
+    return scan(path, Options(aliases=ALIASES, **options))
+
+
+def labels(found, finding="any"):
+    return {record.file: record.labels.get(finding) for record in found.records}
+
+
+def problems(found):
+    return sorted((problem.kind, problem.file) for problem in found.problems)

@@ -1,0 +1,229 @@
+import io
+
+import openpyxl
+import pytest
+
+from papilla.schema.errors import Refusal
+from tests.shared import real
+from tests.sources.layouts import labels, lay_out, listing, problems
+
+CLEAN = {"images/007.png": True, "images/b 2.v1.JPG": False, "images/c.jpg": None}
+
+
+def scanned(root, sheet, files=CLEAN, name="labels.csv", **options):
+    return listing(lay_out(root, *files, sheets={name: sheet}), **options)
+
+
+def workbook(*tables, merge=None):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for table in tables:
+        page = book.create_sheet()
+        for row in table:
+            page.append(row)
+        if merge:
+            page.merge_cells(merge)
+    book.save(saved)
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        "file,label\nimages/007.png,1\nimages/b 2.v1.JPG,0\nimages/c.jpg,\n",
+        "\ufeffImage name;Edema\r\n007;yes\r\nb 2.v1;No\r\nc;n/a\r\n",
+        "ID\tPapilloedema (0/1)\n7\t1.0\nB 2.V1.jpg\t0.0\nc\n".encode("utf-16"),
+        "Images\nGraded in May, by eye\n\nLABEL|filename\nTRUE|007.png\n\n|\nfalse|b 2.v1\n|c\n",
+        "sep=;\nfile;label;\n.\\images\\007.png;1,0;\nimages\\b 2.v1.JPG;0;\nc;;\nTotal;1;\n",
+        "path, label\r C:\\study\\images\\007.png, 1E+00\r/mnt/images/b 2.v1.JPG , 0\rc, \r",
+        "id,scan,diagnosis\n1,007.png,Papilledema\n2,b 2.v1.JPG,Pseudopapilledema\n3,c.jpg,\n",
+        "file,label\n# first visit\n7.0,1\nfile,label\nb 2.v1,0\nc,NaN\n",
+        workbook([["Notes"]], [["Study"], [], ["File", "Edema"], [7, True], ["b 2.v1", 0], ["c"]]),
+    ],
+    ids=range(9),
+)
+def test_a_sheet_reads_the_same_however_it_was_saved(tmp_path, sheet):
+    found = scanned(tmp_path, sheet, target="edema")
+    assert (labels(found, "edema"), found.problems) == (CLEAN, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("père Ødegård", "cp1252"),
+        ("josé", "mac_roman"),
+        ("Łukasz", "cp1250"),
+        ("глаз", "cp1251"),
+        ("左眼", "gbk"),
+        ("左目", "cp932"),
+        ("jose\u0301 巴毖溅诞", "utf-8"),
+    ],
+)
+def test_names_survive_any_usual_encoding(tmp_path, name, encoding):
+    sheet = f"file,label\n{name}.jpg,1\n".encode(encoding)
+    assert labels(scanned(tmp_path, sheet, [f"{name}.jpg"])) == {f"{name}.jpg": True}
+
+
+def test_a_generic_label_is_for_any_finding_and_a_named_one_for_its_own(tmp_path):
+    found = scanned(tmp_path, "file,label,NVD,has_edema\nc,1,0,1\n", ["c.jpg"])
+    assert found.records[0].labels == {"any": True, "nvd": False, "edema": True}
+
+
+@pytest.mark.parametrize("value", ["2", "-1", "1?", "maybe", "0.5", "0/1"])
+def test_an_unknown_value_is_named_with_its_row(tmp_path, value):
+    found = scanned(tmp_path, f"Title\nfile,label\n7,1\nb 2.v1,0\nc,{value}\n")
+    assert labels(found) == CLEAN
+    [problem] = found.problems
+    assert problem.kind == "unknown_value"
+    assert f"labels.csv row 5 has the unknown value '{value}'" in problem.reason
+
+
+def test_conflicting_rows_leave_no_label_and_repeated_ones_are_harmless(tmp_path):
+    found = scanned(tmp_path, "file,label\n7,1\nc,1\nb 2.v1,0\nc.jpg,0\nc,1\n007,yes\n")
+    assert labels(found) == CLEAN
+    assert problems(found) == [("conflict", "images/c.jpg")]
+    assert "row 3 and labels.csv row 5" in found.problems[0].reason
+
+
+def test_what_does_not_match_is_listed(tmp_path):
+    files = ["a/x.jpg", "b/x.jpg", "y.jpg", "z.jpg"]
+    lay_out(tmp_path, "secret.jpg")
+    sheet = "file,label\nx.jpg,1\ny,1\ngone.jpg,0\n../secret.jpg,1\n,1\nz,1,0\nother/y.jpg,0\n"
+    found = scanned(tmp_path / "root", sheet, files)
+    assert labels(found) == {"a/x.jpg": None, "b/x.jpg": None, "y.jpg": True, "z.jpg": None}
+    assert problems(found) == [
+        ("ambiguous_name", "x.jpg"),
+        ("bad_row", "labels.csv row 6"),
+        ("bad_row", "z.jpg"),
+        ("file_without_row", "a/x.jpg"),
+        ("file_without_row", "b/x.jpg"),
+        ("outside", "../secret.jpg"),
+        ("row_without_file", "gone.jpg"),
+        ("row_without_file", "other/y.jpg"),
+    ]
+
+
+@pytest.mark.parametrize("column", ["patient", "split"])
+def test_equal_names_in_two_folders_stay_apart(tmp_path, column):
+    sheet = f"file,label,{column}\nx.jpg,1,train\nx.jpg,0,test\n"
+    found = scanned(tmp_path, sheet, ["train/x.jpg", "test/x.jpg"])
+    assert labels(found) == {"train/x.jpg": True, "test/x.jpg": False}
+
+
+@pytest.mark.parametrize(
+    ("sheet", "cause"),
+    [
+        ("", "no header"),
+        ("c.jpg,1\n", "no header"),
+        ("file,label\n", "no rows"),
+        ("file,label\nq.jpg,1\n", "row 2 has no file"),
+        ("file,label,Label\nc,1,0\n", "column 2.*column 3"),
+        ("file,swelling\nc,1\n", "no column for edema.*'swelling'"),
+        ("file,label\nc,0\nc,1\nc,2\nc,3\nc,4\nc,2\n", "'2', '3', '4'.*row 4.*--positive"),
+        ("file,label (1 = normal)\nc,1\n", "--positive 0"),
+        ('file,label\n7,"1\nc,0\n', "row 2 opens a quote"),
+        (b"PK\3\4 and no more", "not a readable workbook"),
+    ],
+)
+def test_an_ambiguous_sheet_is_refused_with_the_cause(tmp_path, sheet, cause):
+    with pytest.raises(Refusal, match=cause):
+        scanned(tmp_path, sheet, target="edema")
+
+
+def test_a_workbook_with_a_far_stray_cell_is_refused_before_it_is_loaded(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "file", 1
+    book.save(lay_out(tmp_path, "a.jpg") / "labels.xlsx")
+    with pytest.raises(Refusal, match="stray cells"):
+        listing(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("positive", "controls", "expected"),
+    [
+        (["swollen"], [], [True, False, False, None]),
+        (["swollen"], ["fine"], [True, None, False, None]),
+        (["grade=4", "grade=3"], ["grade=0"], [True, True, False, None]),
+        (["referred"], [], [True, True, False, False]),
+        (["referred=yes"], [], [True, True, False, False]),
+    ],
+)
+def test_values_and_columns_can_be_chosen(tmp_path, positive, controls, expected):
+    sheet = "file,label,grade,referred\na,Swollen,4,Y\nb,drusen,3.0,yes\nc,fine,0,no\nd,,1,0\n"
+    files = [f"{name}.jpg" for name in "abcd"]
+    found = scanned(tmp_path, sheet, files, positive=positive, controls=controls)
+    assert list(labels(found).values()) == expected
+
+
+def test_a_mistyped_choice_is_refused(tmp_path):
+    with pytest.raises(Refusal, match=r"'swolen' is neither.*'fine', 'swollen'"):
+        scanned(tmp_path, "file,label\n7,swollen\nc,fine\n", positive=["swolen"])
+
+
+def test_patients_eyes_discs_and_other_columns_are_kept(tmp_path):
+    sheet = (
+        "file;Patient ID;Laterality;disc_x;disc_y;disc_radius;Age\n"
+        "a;P1;OS;1.081,5;465,9;86;61\nb;p1;R;;;;\nc;unknown;both;1,421;3;50;\n"
+    )
+    found = scanned(tmp_path, sheet, ["a.jpg", "b.jpg", "c.jpg"])
+    assert [(r.patient, r.eye, r.disc, r.attributes) for r in found.records] == [
+        ("P1", "left", (1081.5, 465.9, 172), {"Age": "61"}),
+        ("P1", "right", None, {}),
+        (None, None, None, {}),
+    ]
+    assert problems(found) == [("unknown_value", "c.jpg")] * 2
+
+
+def test_a_merged_patient_cell_covers_both_eyes(tmp_path):
+    sheet = workbook([["patient", "file"], [12, "a"], [None, "b"]], merge="A2:A3")
+    found = scanned(tmp_path, sheet, ["a.jpg", "b.jpg"], "labels.xlsx")
+    assert [record.patient for record in found.records] == ["12", "12"]
+
+
+def test_names_and_birth_dates_are_dropped_but_still_group(tmp_path):
+    sheet = (
+        "file,PatientName,Surname,D.O.B.,Date of birth,Site name\n"
+        "a,Xyz,Qrs,1961-02-03,1961-02-03,North\nb,xyz,QRS,,,North\nc,Other,Qrs,,,\n"
+    )
+    found = scanned(tmp_path, sheet, ["a.jpg", "b.jpg", "c.jpg"])
+    assert not any(secret in repr(found).lower() for secret in ("xyz", "qrs", "1961-"))
+    a, b, c = found.records
+    assert a.patient == b.patient != c.patient
+    assert a.attributes == {"Site name": "North"}
+
+
+def test_masks_are_attached_and_are_not_photographs():
+    found = listing(real("disc_idrid"))
+    first = found.records[0]
+    assert (len(found.records), found.problems) == (54, [])
+    assert first.masks["disc"].path.endswith("masks/IDRiD_01.png")
+    assert (first.disc, first.attributes["split"]) == ((1081.0, 465.9, 173.8), "train")
+
+
+def test_of_several_sheets_the_conventional_one_is_used_or_the_user_is_asked(tmp_path):
+    sheets = {"first.csv": "file,label\na,1\n", "second.csv": "file,label\na,0\n"}
+    lay_out(tmp_path, "a.jpg", sheets=sheets)
+    with pytest.raises(Refusal, match=r"'first\.csv', 'second\.csv'.*--labels"):
+        listing(tmp_path)
+    assert labels(listing(tmp_path, labels="first.csv")) == {"a.jpg": True}
+    assert labels(listing(tmp_path / "first.csv")) == {"a.jpg": True}
+    (tmp_path / "second.csv").rename(tmp_path / "Labels.CSV")
+    assert labels(listing(tmp_path)) == {"a.jpg": False}
+
+
+def test_each_split_may_have_its_own_sheet(tmp_path):
+    sheets = {"train.csv": "file,label\na,sick\n", "val.csv": "file,label\nb,well\n"}
+    found = listing(
+        lay_out(tmp_path, "train/a.jpg", "train/b.jpg", sheets=sheets), positive=["sick"]
+    )
+    assert labels(found) == {"train/a.jpg": True, "train/b.jpg": False}
+    assert [record.attributes["split"] for record in found.records] == ["train", "validation"]
+
+
+def test_a_sheet_may_lie_above_the_folder(tmp_path):
+    lay_out(tmp_path, "images/a.jpg", sheets={"s.csv": "file,label\nimages/a.jpg,1\n"})
+    assert labels(listing(tmp_path / "images", labels=tmp_path / "s.csv")) == {"a.jpg": True}
+
+
+def test_papillas_own_results_are_not_a_sheet(tmp_path):
+    found = scanned(tmp_path, "file,status,reason,disc_x\nc,ok,,5\n", name="results.csv")
+    assert (found.source, found.problems) == ("unlabelled", [])

@@ -1,0 +1,11 @@
+"""How large a file may be, wherever it comes from."""
+
+from papilla.imaging.outcomes import Unreadable
+
+MAX_FILE_BYTES = 300 * 10**6
+MAX_SHEET_BYTES = 100 * 10**6
+
+
+def check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise Unreadable(f"the file is larger than the limit of {limit / 1e6:g} MB")
