@@ -1,0 +1,1 @@
+"""Settings, the database, and its tables: a file for each aggregate."""

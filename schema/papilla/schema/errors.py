@@ -7,3 +7,7 @@ class Refusal(Exception):
 
 class NotFound(Refusal):
     """The dataset, model, job or other thing that a request names does not exist."""
+
+
+class Outage(Refusal):
+    """The store or another service is out of order. The work is not at fault and can resume."""

@@ -1,0 +1,1 @@
+"""The `papilla` command. Each command imports what it runs, so that `--help` answers at once."""

@@ -1,5 +1,7 @@
 """The two ways in which a photograph ends without a result. The message is the stated reason."""
 
+OK = "ok"  # the status of every other photograph
+
 
 class NoResult(Exception):
     """A verdict on the photograph itself: trying again would give the same one."""

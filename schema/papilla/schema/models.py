@@ -1,0 +1,87 @@
+"""Model versions, with their lineage and metrics. Nothing changes once a version has its number."""
+
+import re
+from typing import Any
+
+from sqlalchemy import ForeignKey, UniqueConstraint, select
+from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
+
+from papilla.schema.base import ID, NEVER_REUSE_IDS, Base, Created, Json, Key
+from papilla.schema.errors import NotFound
+
+TRAINING, TEST = "training", "test"
+EXCLUDED = "excluded"
+CROSS_VALIDATION = "cross-validation"
+
+
+class ModelVersion(Base):
+    __tablename__ = "models"
+    __table_args__ = (UniqueConstraint("finding", "number"), NEVER_REUSE_IDS)
+
+    id: Mapped[Key]
+    finding: Mapped[str]
+    number: Mapped[int | None]  # null for a draft, which is still being trained
+    digest: Mapped[str | None] = mapped_column(unique=True)  # of all its inputs, if it is reusable
+    meaning: Mapped[str]  # of a positive label
+    datasets: Mapped[list[Any]]
+    recipe: Mapped[Json]
+    protocol: Mapped[Json]
+    seed: Mapped[int]
+    software: Mapped[Json | None]
+    parameters: Mapped[Json | None] = mapped_column(deferred=True)
+    author: Mapped[str]
+    created_at: Mapped[Created]
+
+    metrics: Mapped[list["Metrics"]] = relationship(order_by="Metrics.id", passive_deletes="all")
+
+    @property
+    def name(self) -> str:
+        return f"{self.finding}:{self.number}"
+
+
+class Member(Base):
+    """A photograph as it was when a model was trained or tested on it, and what became of it."""
+
+    __tablename__ = "members"
+
+    model_id: Mapped[int] = mapped_column(
+        ID, ForeignKey("models.id", ondelete="CASCADE"), primary_key=True
+    )
+    position: Mapped[int] = mapped_column(primary_key=True)
+    role: Mapped[str]  # training or test
+    photograph_id: Mapped[int | None] = mapped_column(ID)  # the photograph may since have gone
+    dataset: Mapped[str]
+    file: Mapped[str]
+    sha256: Mapped[str | None] = mapped_column(index=True)
+    disc: Mapped[list[Any] | None]
+    positive: Mapped[bool]
+    patient: Mapped[str | None]
+    camera: Mapped[str | None]
+    group: Mapped[int]  # shared by one patient's photographs and by copies
+    status: Mapped[str | None]  # ok, declined, failed or excluded; null until it is known
+    reason: Mapped[str | None]
+    fold: Mapped[int | None]
+    probability: Mapped[float | None]  # out of fold, for training members
+    decision: Mapped[bool | None]
+
+
+class Metrics(Base):
+    __tablename__ = "metrics"
+    __table_args__ = (UniqueConstraint("model_id", "scope"),)
+
+    id: Mapped[Key]
+    model_id: Mapped[int] = mapped_column(ID, ForeignKey("models.id", ondelete="CASCADE"))
+    scope: Mapped[str]  # cross-validation or test
+    auc: Mapped[float | None]
+    values: Mapped[Json]
+
+
+def get_model(session: Session, name: str) -> ModelVersion:
+    """The version that `edema:3` names."""
+    match = re.fullmatch(r"(\w+):(\d{1,9})", name.strip().lower())
+    if not match:
+        raise NotFound(f"{name!r} is not a model's name, such as edema:3.")
+    query = select(ModelVersion).filter_by(finding=match[1], number=int(match[2]))
+    if version := session.scalar(query):
+        return version
+    raise NotFound(f"There is no model {name}. `papilla model list` shows them all.")

@@ -1,0 +1,115 @@
+"""Photographs: the stored files, their places in datasets, their labels, and every change."""
+
+from typing import Any
+
+from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, attribute_keyed_dict, mapped_column, relationship
+
+from papilla.schema.base import ID, NEVER_REUSE_IDS, Base, Created, Json, Key
+from papilla.schema.datasets import Dataset
+
+READ_AGAIN = "read again"  # a stamp that no file has
+ORIGINALS_LOCK = "originals"  # held to add, group or free them
+
+
+class Original(Base):
+    """An image file in the store, kept once however many photographs it is."""
+
+    __tablename__ = "originals"
+
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    size: Mapped[int] = mapped_column(BigInteger)
+    width: Mapped[int]
+    height: Mapped[int]
+    mean_colour: Mapped[list[Any]]
+    tags: Mapped[Json]  # what the file itself says: patient, eye, camera
+    fingerprint: Mapped[bytes] = mapped_column(deferred=True)
+    # The lowest hash among its near duplicates and itself; null until they have been looked for.
+    duplicate_group: Mapped[str | None] = mapped_column(index=True)
+
+
+class Photograph(Base):
+    __tablename__ = "photographs"
+    __table_args__ = (
+        UniqueConstraint("origin_id", "file"),
+        Index(None, "dataset_id", "withdrawn", "sha256"),
+        Index(None, "dataset_id", "file"),
+        NEVER_REUSE_IDS,
+    )
+
+    id: Mapped[Key]
+    dataset_id: Mapped[int] = mapped_column(ID, ForeignKey("datasets.id", ondelete="CASCADE"))
+    origin_id: Mapped[int] = mapped_column(ID, ForeignKey("origins.id", ondelete="CASCADE"))
+    file: Mapped[str]
+    url: Mapped[str | None]
+    stamp: Mapped[str | None]  # of the source's file when it was read
+    record_digest: Mapped[str]  # of all that the origin last said about it
+    sha256: Mapped[str | None] = mapped_column(ForeignKey("originals.sha256"), index=True)
+    problem: Mapped[str | None]  # why there is no original, or no mask
+    withdrawn: Mapped[bool] = mapped_column(default=False)  # its origin no longer has it
+    patient: Mapped[str | None]
+    eye: Mapped[str | None]
+    disc: Mapped[list[Any] | None]  # placed by a person: x, y, diameter
+    attributes: Mapped[Json]
+    masks: Mapped[Json]  # hashes of experts' masks in the store: "disc", "vessels"
+    # The labels and disc that the origin last gave. A correction stands until these change.
+    declared: Mapped[Json]
+    created_at: Mapped[Created]
+
+    dataset: Mapped[Dataset] = relationship()
+    original: Mapped[Original | None] = relationship()
+    labels: Mapped[dict[str, "Label"]] = relationship(
+        collection_class=attribute_keyed_dict("finding"),
+        cascade="all, delete-orphan",
+        passive_deletes=True,
+    )
+
+    def set_label(self, finding: str, positive: bool | None, author: str) -> "Change | None":
+        """Set or clear a label. The caller adds the returned record of it to the session."""
+        label = self.labels.get(finding)
+        before = None if label is None else label.positive
+        if positive == before:
+            return None
+        if positive is None:
+            del self.labels[finding]
+        elif label is None:
+            self.labels[finding] = Label(finding=finding, positive=positive)
+        else:
+            label.positive = positive
+        return self._change(finding, before, positive, author)
+
+    def set_disc(self, disc: list[float] | None, author: str) -> "Change | None":
+        """Place the disc by hand, or with None leave it to be found. Returns as `set_label`."""
+        before, self.disc = self.disc, disc
+        return None if disc == before else self._change("disc", before, disc, author)
+
+    def _change(self, subject: str, before: object, after: object, author: str) -> "Change":
+        values = {"before": before, "after": after}
+        return Change(photograph=self, subject=subject, values=values, author=author)
+
+
+class Label(Base):
+    __tablename__ = "labels"
+
+    photograph_id: Mapped[int] = mapped_column(
+        ID, ForeignKey("photographs.id", ondelete="CASCADE"), primary_key=True
+    )
+    finding: Mapped[str] = mapped_column(primary_key=True)
+    positive: Mapped[bool]
+
+
+class Change(Base):
+    """The history of a photograph's labels and manual disc, after it was first registered."""
+
+    __tablename__ = "changes"
+
+    id: Mapped[Key]
+    photograph_id: Mapped[int] = mapped_column(
+        ID, ForeignKey("photographs.id", ondelete="CASCADE"), index=True
+    )
+    subject: Mapped[str]  # a finding, or "disc"
+    values: Mapped[Json]  # "before" and "after"
+    author: Mapped[str]
+    created_at: Mapped[Created]
+
+    photograph: Mapped[Photograph] = relationship()

@@ -1,0 +1,54 @@
+"""Settings, read from `PAPILLA_*` environment variables. docs/settings.md describes each."""
+
+from pathlib import Path
+from typing import Annotated, Self
+
+from platformdirs import user_data_path
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from papilla.schema.errors import Refusal
+
+PREFIX = "PAPILLA_"
+
+
+def _split(value: object) -> object:
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",") if item.strip()]
+    return value
+
+
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+CommaSeparated = BeforeValidator(_split)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
+
+    home: Folder = Field(default_factory=lambda: user_data_path("papilla"))
+    database_url: str | None = Field(default=None, repr=False)
+    broker_url: str | None = Field(default=None, repr=False)
+    store_url: str | None = Field(default=None, repr=False)
+
+    allowed_roots: Annotated[tuple[Folder, ...], NoDecode, CommaSeparated] = ()
+    allowed_hosts: Annotated[tuple[str, ...], NoDecode, CommaSeparated] = ()
+
+    window_batch: int = Field(default=128, ge=1)
+    lease_seconds: float = Field(default=15, ge=3)
+    photograph_seconds: float = Field(default=900, gt=0)
+    training_seconds: float = Field(default=6 * 3600, gt=0)
+
+    @classmethod
+    def load(cls) -> Self:
+        try:
+            return cls()
+        except ValidationError as error:
+            faults = (f"{PREFIX}{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
+            raise Refusal("; ".join(faults)) from None
+
+    def environment(self) -> dict[str, str]:
+        """The variables that give another process these settings."""
+        return {
+            PREFIX + name.upper(): ",".join(value) if isinstance(value, list) else str(value or "")
+            for name, value in self.model_dump(mode="json").items()
+        }

@@ -1,0 +1,27 @@
+"""Facts about the installation as a whole."""
+
+from collections.abc import Callable
+
+from sqlalchemy.orm import Mapped, mapped_column
+
+from papilla.schema.base import Base
+from papilla.schema.database import Database, lock
+
+
+class SiteValue(Base):
+    __tablename__ = "site_values"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[str]
+
+
+def lasting_value(database: Database, name: str, make: Callable[[], str]) -> str:
+    """A value that is made on first use, and is the same for every process ever after."""
+    with database.read() as session:
+        if known := session.get(SiteValue, name):
+            return known.value
+    with database.write() as session:
+        lock(session, name)
+        known = session.get(SiteValue, name) or SiteValue(name=name, value=make())
+        session.add(known)
+        return known.value

@@ -1,0 +1,146 @@
+"""What commands share: results on standard output, progress on standard error, and clear errors."""
+
+import getpass
+import json
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from papilla.schema.errors import Refusal
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+    from papilla.operations.attending import Attendant
+    from papilla.operations.site import Site
+
+Result = dict[str, Any]
+Command = Callable[..., Any]
+
+MOST_PROBLEMS = 10  # of a kind, in plain output; `--json` lists them all
+JSON = "papilla.json"
+
+
+def _note_json(context: click.Context, _: click.Parameter, given: bool) -> None:
+    context.meta[JSON] = given or context.meta.get(JSON, False)
+
+
+json_option = click.option(
+    "--json",
+    is_flag=True,
+    expose_value=False,
+    callback=_note_json,
+    help="Print one JSON object on standard output.",
+)
+
+
+def reports(render: Callable[[Result], Iterator[str]]) -> Callable[[Command], Command]:
+    """Print what a command returns: as JSON with `--json`, and else as `render`'s lines."""
+
+    def decorate(command: Command) -> Command:
+        @json_option
+        @wraps(command)
+        def run(*arguments: Any, **options: Any) -> None:
+            as_json = click.get_current_context().meta[JSON]
+            try:
+                result = command(*arguments, **options)
+            except Refusal as refusal:
+                if as_json:
+                    click.echo(json.dumps({"error": str(refusal)}))
+                raise
+            for line in [json.dumps(result)] if as_json else render(result):
+                click.echo(printable(line))
+
+        return run
+
+    return decorate
+
+
+def printable(text: str) -> str:
+    """Users' text cannot steer the terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def open_site() -> "Site":
+    from papilla.operations.site import Site
+
+    return Site.open()
+
+
+def author() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "command line"
+
+
+def progress_bar(title: str, total: int) -> "tqdm":
+    from tqdm import tqdm
+
+    tqdm.monitor_interval = 0  # no thread, as a pool may be forked
+    every = 0.1 if sys.stderr.isatty() else 5
+    shape = "{desc}: {percentage:3.0f}%|{bar:30}| {n}/{total} [{elapsed}<{remaining}]"
+    return tqdm(desc=title, total=total, mininterval=every, miniters=1, bar_format=shape)
+
+
+def attendant(site: "Site", workers: int | None = None) -> "Attendant":
+    from papilla.operations.attending import Attendant
+
+    return Attendant(site, workers)
+
+
+def finish(own: "Attendant", job_id: int) -> Result:
+    """Await a job, with a bar for each of its stages in turn."""
+    bars: dict[str, tqdm] = {}
+    told: set[str] = set()
+
+    def show(stages: Sequence[Any], outage: str | None) -> None:
+        if outage and outage not in told:
+            told.add(outage)
+            click.echo(printable(f"Waiting. {outage}"), err=True)
+        for stage in (stage for stage in stages if stage.total > 1):
+            ended = stage.done + stage.failed
+            if stage.stage not in bars:
+                if ended == stage.total:
+                    continue
+                bars[stage.stage] = progress_bar(stage.stage, stage.total)
+            bar = bars[stage.stage]
+            bar.total = stage.total
+            bar.update(ended - bar.n)
+            if ended < stage.total:
+                break
+            bar.close()
+
+    try:
+        return own.finish(job_id, show)
+    finally:
+        for bar in bars.values():
+            bar.close()
+
+
+def problem_lines(problems: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    """The first few of each kind, so that a common kind hides no other."""
+    kinds = defaultdict(list)
+    for problem in problems:
+        kinds[problem.get("status") or problem.get("kind", "problem")].append(problem)
+    for kind, own in kinds.items():
+        yield f"{kind.replace('_', ' ').capitalize()}: {len(own)}"
+        yield from (f"  {one['file']}: {one['reason']}" for one in own[:MOST_PROBLEMS])
+        if len(own) > MOST_PROBLEMS:
+            yield f"  ... and {len(own) - MOST_PROBLEMS} more; --json lists them all."
+
+
+def table_lines(rows: Sequence[Mapping[str, object]], empty: str) -> Iterator[str]:
+    """Aligned columns under the rows' keys."""
+    if not rows:
+        yield empty
+        return
+    lines = [[name.upper() for name in rows[0]]]
+    lines += [["" if value is None else str(value) for value in row.values()] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        yield "  ".join(map(str.ljust, line, widths)).rstrip()

@@ -1,0 +1,70 @@
+"""`papilla demo`: the main job for both findings on a synthetic cohort, and one real photograph."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from papilla.cli import console, models, options, training
+from papilla.cli.console import Result, reports
+from papilla.pipeline.stage import Choices
+from papilla.sources.options import Options
+
+EYES_PER_CLASS = 12
+NOTICE = (
+    "The demo's cohorts are synthetic drawings. Their figures show that Papilla works, and say "
+    "nothing about real eyes."
+)
+
+
+def _lines(result: Result) -> Iterator[str]:
+    for trained in result["models"]:
+        yield from models.model_lines(trained)
+        yield ""
+    retina = result["retina"]
+    yield f"scikit-image's real retina photograph: {'analysed' if retina['ok'] else 'not analysed'}"
+    yield from console.problem_lines(retina["problems"])
+    yield from ("", result["notice"], "", "The results:")
+    yield from (f"  {trained['report']}" for trained in result["models"])
+    yield f"  {retina['out']}  (masks, an overlay, results.csv and features.csv)"
+    yield f"The demo has a home of its own: PAPILLA_HOME={shlex.quote(result['home'])}"
+
+
+@click.command()
+@click.option(
+    "--out", type=options.PATH, default="demo", show_default=True, help="For all that it makes."
+)
+@options.workers
+@reports(_lines)
+def demo(out: Path, workers: int | None) -> Result:
+    """Train both detectors on synthetic photographs, and analyse a real one."""
+    from papilla.operations.demo import demo_settings, write_cohort, write_retina
+    from papilla.operations.reports import model_report
+    from papilla.operations.site import Site
+    from papilla.operations.training import Request
+    from papilla.pipeline.analysis import Analysis, all_steps
+    from papilla.pipeline.finding import get_finding
+    from papilla.schema.models import get_model
+
+    click.echo(NOTICE, err=True)
+    out = out.resolve()
+    site = Site.open(demo_settings(out / "home"))
+    trained = []
+    with console.attendant(site, workers) as own:
+        for finding in ("edema", "nvd"):
+            click.echo(f"Training a detector of {finding}", err=True)
+            cohort = write_cohort(out / f"synthetic-{finding}", finding, EYES_PER_CLASS)
+            meaning = f"a synthetic drawing of {get_finding(finding).meaning}"
+            source, request = Options(target=finding), Request(finding, [])
+            result = training.main_job(site, own, cohort, None, source, meaning, request)
+            report = out / f"{finding}-report.html"
+            with site.database.read() as session:
+                report.write_text(
+                    model_report(session, get_model(session, result["model"])), "utf-8"
+                )
+            trained.append(result | {"report": str(report)})
+    site.database.close()
+    analysis = Analysis(out / "retina", all_steps(), Choices(), overlays=True)
+    retina = analysis.run([write_retina(out)], {})
+    return {"notice": NOTICE, "models": trained, "retina": retina, "home": str(site.settings.home)}

@@ -1,0 +1,39 @@
+"""The entry point."""
+
+import sys
+
+import click
+
+from papilla.cli import console, datasets, demo, jobs, measuring, models, roles, training
+from papilla.pipeline.processes import use_one_thread
+from papilla.schema.errors import Refusal
+
+
+@click.group(
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Research software, not a medical device.",
+    commands=[
+        training.run,
+        training.train,
+        measuring.predict,
+        measuring.analyze,
+        datasets.dataset,
+        models.model,
+        jobs.job,
+        roles.worker,
+        demo.demo,
+    ],
+)
+@click.version_option(package_name="papilla")
+@console.json_option
+def papilla() -> None:
+    """Train, evaluate and apply detectors of optic disc edema and new vessels on the disc."""
+
+
+def main() -> None:
+    use_one_thread()  # cores are shared out by process
+    try:
+        papilla(prog_name="papilla")
+    except (Refusal, OSError) as error:
+        click.echo(console.printable(f"Error: {error}"), err=True)
+        sys.exit(1)

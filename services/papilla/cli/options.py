@@ -1,0 +1,93 @@
+"""Options that several commands take."""
+
+from collections.abc import Callable
+from functools import reduce
+from pathlib import Path
+
+import click
+
+from papilla.cli.console import Command
+from papilla.pipeline.stage import DISC_METHODS
+from papilla.sources.options import SOURCES
+
+PATH = click.Path(path_type=Path)
+
+
+def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
+workers = click.option(
+    "--workers",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    help="Processes to compute with.  [default: every core]",
+)
+disc_method = click.option(
+    "--disc-method",
+    type=click.Choice(DISC_METHODS),
+    default="default",
+    help="The disc networks, or the edema paper's HLM and FGVF.",
+)
+prevalence = click.option(
+    "--prevalence",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    help="Give probabilities for a population with this share of positives.",
+)
+source = together(
+    click.option(
+        "--source", type=click.Choice(SOURCES), help="The layout, if it is not recognised."
+    ),
+    click.option("--labels", metavar="FILE", help="The label sheet: CSV, TSV or XLSX."),
+    click.option(
+        "--positive",
+        metavar="CLASS",
+        multiple=True,
+        help="A class folder, label, column or COLUMN=VALUE that is positive. Repeatable.",
+    ),
+    click.option(
+        "--controls",
+        metavar="CLASS",
+        multiple=True,
+        help="Likewise for the negatives.  [default: all others]",
+    ),
+    click.option(
+        "--meaning", metavar="TEXT", help="What a positive label means. Models repeat it."
+    ),
+)
+training = together(
+    click.option(
+        "--features",
+        default="paper",
+        metavar="paper|deep|combined",
+        help="The papers' features, a pretrained encoder's, or both.",
+    ),
+    disc_method,
+    click.option(
+        "--where",
+        metavar="CONDITION",
+        multiple=True,
+        help="Train only on photographs with, say, split=training or size=512x512. Repeatable.",
+    ),
+    click.option(
+        "--test-dataset",
+        "test_datasets",
+        metavar="NAME",
+        multiple=True,
+        help="Also test on this dataset, less any overlap with the training data.",
+    ),
+    click.option(
+        "--test-where",
+        metavar="CONDITION",
+        multiple=True,
+        help="Test on, and keep out of training, photographs with, say, split=test.",
+    ),
+    click.option(
+        "--sensitivity",
+        "target_sensitivity",
+        type=float,
+        help="Set the decision threshold for this sensitivity, such as 0.95.",
+    ),
+    click.option("--specificity", "target_specificity", type=float, help="Or this specificity."),
+    click.option("--seed", type=int, default=0, help="Decides the folds and the bootstrap."),
+)

@@ -1,0 +1,231 @@
+"""The ledger: a row for each unit of work, claimed, committed and failed by conditional updates.
+
+Celery only delivers. A message may be lost or arrive twice, and a worker may die or return late,
+and each unit is still committed once.
+"""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import bindparam, case, insert, select, update
+from sqlalchemy.orm import Session
+
+from papilla.jobs.dispatch import enqueue
+from papilla.jobs.leases import slots_by_queue
+from papilla.jobs.work import Claim, Done, Wait, Work, queue_name
+from papilla.pipeline.finding import build
+from papilla.schema.base import Json, batches, clock, utc_now
+from papilla.schema.database import Database, lock
+from papilla.schema.digests import digest
+from papilla.schema.jobs import (
+    CANCELLED,
+    DONE,
+    FAILED,
+    PENDING,
+    QUEUED,
+    RUNNING,
+    UNFINISHED,
+    WAITING,
+    Job,
+    Unit,
+)
+from papilla.schema.settings import Settings
+
+if TYPE_CHECKING:
+    from papilla.jobs.broker import Broker
+
+MAX_FAILURES = 3
+SLOTS_CACHE_SECONDS = 1
+
+_CLAIM = (
+    update(Unit)
+    .where(Unit.id == bindparam("unit"), Unit.state == QUEUED)
+    .values(state=RUNNING, attempt=Unit.attempt + 1, since=clock())
+    .returning(*(getattr(Unit, field.name) for field in fields(Claim)))
+)
+_CURRENT_ATTEMPT = update(Unit).where(
+    Unit.id == bindparam("unit"), Unit.state == RUNNING, Unit.attempt == bindparam("claimed")
+)
+_RELEASE_PARENT = (
+    update(Unit)
+    .where(Unit.id == bindparam("unit"), Unit.state == WAITING)
+    .values(
+        waiting_for=Unit.waiting_for - 1,
+        state=case((Unit.waiting_for == 1, PENDING), else_=WAITING),
+    )
+    .returning(Unit.state, Unit.queue)
+)
+
+
+class Ledger:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._settings = settings
+        self._slots: dict[str, int] = {}
+        self._slots_read = 0.0
+
+    @cached_property
+    def broker(self) -> "Broker":
+        from papilla.jobs.broker import Broker  # commands that send nothing skip Celery's import
+
+        return Broker(self._settings)
+
+    def submit(self, kind: str, title: str, work: Work, author: str, urgent: bool = False) -> int:
+        """Start a job and return its id, or that of the same job if it is running already."""
+        request = {field.name: getattr(work, field.name) for field in fields(work)}
+        identity = digest(request, build())
+        with self._database.write() as session:
+            lock(session, identity)
+            if running := session.scalar(select(Job.id).filter_by(digest=identity, state=RUNNING)):
+                return running
+            job = Job(
+                kind=kind,
+                title=title,
+                request=request,
+                digest=identity,
+                build=build(),
+                urgent=urgent,
+                state=RUNNING,
+                author=author,
+            )
+            session.add(job)
+            session.flush()
+            messages = self._enqueue(session, _add_units(session, job.id, None, 0, [work]))
+        self._send(messages)
+        return job.id
+
+    def claim(self, unit_id: int, worker_id: str, pid: int) -> Claim | None:
+        """None if the message is stale or repeated."""
+        with self._database.write() as session:
+            values = {"unit": unit_id, "worker_id": worker_id, "pid": pid}
+            row = session.connection().execute(_CLAIM, values).first()
+        return Claim(*row) if row else None
+
+    def commit(self, claim: Claim, answer: Done | Wait) -> bool:
+        """Record a task's answer, unless the unit has since been cancelled or given to another."""
+        with self._database.write() as session:
+            if isinstance(answer, Done):
+                messages = self._finish(session, claim, answer)
+            else:
+                messages = self._suspend(session, claim, answer)
+        self._send(messages or [])
+        return messages is not None
+
+    def fail(self, claim: Claim, reason: str, final: bool = False) -> None:
+        """Count a failed attempt. The last one allowed ends the unit with its reason."""
+        failures = claim.failures + 1
+        state = FAILED if final or failures >= MAX_FAILURES else PENDING
+        with self._database.write() as session:
+            kept = reason if state == FAILED else None
+            if not _settle(session, claim, state=state, failures=failures, reason=kept):
+                return
+            messages = self._enqueue(session, [claim.queue])
+            if state == FAILED:
+                messages += self._report(session, claim, state=FAILED, reason=reason)
+        self._send(messages)
+
+    def postpone(self, claim: Claim, outage: str) -> None:
+        """Give a unit back at no cost to its attempts. The reconciler queues it again."""
+        with self._database.write() as session:
+            _settle(session, claim, state=PENDING, reason=outage)
+
+    def cancel(self, job_id: int) -> bool:
+        """False if the job had ended already. What its finished units stored is kept."""
+        with self._database.write() as session:
+            unfinished = update(Unit).where(Unit.job_id == job_id, Unit.state.in_(UNFINISHED))
+            session.execute(unfinished.values(state=CANCELLED, arguments={}))
+            return _end_job(session, job_id, state=CANCELLED)
+
+    def dispatch(self, queues: Iterable[str]) -> None:
+        """Fill these queues' free places."""
+        with self._database.write() as session:
+            messages = self._enqueue(session, queues)
+        self._send(messages)
+
+    def _finish(self, session: Session, claim: Claim, done: Done) -> list[tuple[str, int]] | None:
+        result = done.result
+        if not _settle(session, claim, state=DONE, arguments={}, reason=None, result=result):
+            return None
+        if done.write and (written := done.write(session)) is not None:
+            result = written
+            session.execute(update(Unit).filter_by(id=claim.id).values(result=result))
+        messages = self._enqueue(session, [claim.queue])
+        return messages + self._report(session, claim, state=DONE, result=result, request=None)
+
+    def _suspend(self, session: Session, claim: Claim, wait: Wait) -> list[tuple[str, int]] | None:
+        queue = queue_name(wait.then.pool, build())
+        if not _settle(
+            session,
+            claim,
+            state=WAITING if wait.children else PENDING,
+            waiting_for=len(wait.children),
+            task=wait.then.task,
+            arguments=wait.then.arguments,
+            stage=wait.then.stage,
+            queue=queue,
+            rank=claim.rank - 2,
+            failures=0,
+            reason=None,
+        ):
+            return None
+        if wait.write:
+            wait.write(session)
+        queues = _add_units(session, claim.job_id, claim.id, claim.rank - 1, wait.children)
+        return self._enqueue(session, {claim.queue, queue, *queues})
+
+    def _report(self, session: Session, claim: Claim, **ending: Any) -> list[tuple[str, int]]:
+        """Tell the parent, or the job, that a unit has ended. Siblings queue up for that row."""
+        if claim.parent_id is None:
+            _end_job(session, claim.job_id, **ending)
+            return []
+        parent = session.connection().execute(_RELEASE_PARENT, {"unit": claim.parent_id}).first()
+        return self._enqueue(session, [parent.queue]) if parent and parent.state == PENDING else []
+
+    def _enqueue(self, session: Session, queues: Iterable[str]) -> list[tuple[str, int]]:
+        if not self._slots or time.monotonic() - self._slots_read > SLOTS_CACHE_SECONDS:
+            self._slots, self._slots_read = slots_by_queue(session), time.monotonic()
+        served = (queue for queue in queues if queue in self._slots)
+        return [sent for queue in served for sent in enqueue(session, queue, self._slots[queue])]
+
+    def _send(self, messages: list[tuple[str, int]]) -> None:
+        if messages:
+            self.broker.send(messages)
+
+
+def _settle(session: Session, claim: Claim, **values: Any) -> bool:
+    values |= {"unit": claim.id, "claimed": claim.attempt}
+    return session.connection().execute(_CURRENT_ATTEMPT, values).rowcount == 1
+
+
+def _end_job(session: Session, job_id: int, **values: Any) -> bool:
+    passed_on = update(Unit).where(Unit.job_id == job_id, Unit.result.is_not(None))
+    session.connection().execute(passed_on.values(result=None))
+    running = update(Job).filter_by(id=job_id, state=RUNNING)
+    return (
+        session.connection().execute(running.values(finished_at=utc_now(), **values)).rowcount > 0
+    )
+
+
+def _add_units(
+    session: Session, job_id: int, parent_id: int | None, rank: int, works: Sequence[Work]
+) -> set[str]:
+    """Returns the queues that they wait for."""
+    queues = {pool: queue_name(pool, build()) for pool in {work.pool for work in works}}
+    common: Json = {"job_id": job_id, "parent_id": parent_id, "rank": rank, "state": PENDING}
+    for batch in batches(works):
+        rows = [
+            common
+            | {
+                "task": work.task,
+                "arguments": work.arguments,
+                "stage": work.stage,
+                "subject": work.subject,
+                "queue": queues[work.pool],
+            }
+            for work in batch
+        ]
+        session.connection().execute(insert(Unit), rows)
+    return set(queues.values())

@@ -1,0 +1,51 @@
+"""How far a job has come, read from its units."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from papilla.schema.jobs import DONE, FAILED, PENDING, QUEUED, RUNNING, Job, Unit
+
+
+@dataclass(frozen=True)
+class StageProgress:
+    stage: str
+    total: int
+    done: int
+    failed: int
+
+
+def stage_progress(session: Session, job_id: int) -> list[StageProgress]:
+    """In the order in which the stages began."""
+    query = (
+        select(Unit.stage, Unit.state, func.count(), func.min(Unit.id))
+        .filter_by(job_id=job_id)
+        .group_by(Unit.stage, Unit.state)
+    )
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for stage, state, count, _ in sorted(session.execute(query), key=lambda row: row[3]):
+        counts[stage][state] = count
+    stages = [StageProgress(name, n.total(), n[DONE], n[FAILED]) for name, n in counts.items()]
+    return stages[1:] + stages[:1]  # the job's first unit waits for all others, and ends last
+
+
+def outage(session: Session, job_id: int) -> str | None:
+    """What holds the job up, if a service is out of order."""
+    postponed = select(Unit.reason).where(Unit.job_id == job_id, Unit.reason.is_not(None))
+    return session.scalar(postponed.where(Unit.state.in_((PENDING, QUEUED, RUNNING))).limit(1))
+
+
+def backlog(session: Session) -> dict[str, dict[str, int]]:
+    """For each queue, how many units of running jobs are pending, queued and running."""
+    query = (
+        select(Unit.queue, Unit.state, func.count())
+        .where(Unit.state.in_((PENDING, QUEUED, RUNNING)))
+        .where(Unit.job_id.in_(select(Job.id).filter_by(state=RUNNING)))
+        .group_by(Unit.state, Unit.queue)
+    )
+    depths: dict[str, dict[str, int]] = {}
+    for queue, state, count in session.execute(query):
+        depths.setdefault(queue, dict.fromkeys((PENDING, QUEUED, RUNNING), 0))[state] = count
+    return depths

@@ -1,0 +1,34 @@
+"""kombu's filesystem transport, changed so that no reader meets a half-written message."""
+
+import time
+import uuid
+from pathlib import Path
+from queue import Empty
+from typing import Any
+
+from kombu.transport import filesystem
+from kombu.utils.json import dumps, loads
+
+
+class Channel(filesystem.Channel):
+    supports_fanout = False  # so that bindings stay in memory, and no control file can be torn
+
+    def _put(self, queue: str, payload: Any, **_: Any) -> None:
+        draft = Path(self.data_folder_out, f"{time.time_ns()}_{uuid.uuid4().hex}")
+        draft.write_text(dumps(payload))
+        draft.rename(f"{draft}.{queue}.msg")
+
+    def _get(self, queue: str) -> Any:
+        for message in sorted(Path(self.data_folder_in).glob(f"*.{queue}.msg")):
+            try:
+                text = message.read_text()
+                message.unlink()  # of two workers that read it, only one can remove it
+                return loads(text)
+            except (FileNotFoundError, ValueError):  # taken, or emptied by a power cut
+                continue
+        raise Empty
+
+
+class Transport(filesystem.Transport):
+    Channel = Channel
+    polling_interval = 0.02

@@ -1,0 +1,62 @@
+"""The words that tasks and the ledger share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy.orm import Session
+
+from papilla.schema.base import Json
+
+PHOTOGRAPH_POOL, TRAINING_POOL = "photographs", "training"
+POOLS = (PHOTOGRAPH_POOL, TRAINING_POOL)
+
+
+def queue_name(pool: str, build: str) -> str:
+    return f"{pool}-{build}"
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """A call of a task, to be made by a worker."""
+
+    task: str  # a name in `papilla.tasks.catalogue`
+    arguments: Json
+    stage: str  # what progress reports call it
+    subject: str | None = None  # what failure reports call it
+    pool: str = PHOTOGRAPH_POOL
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One attempt at a unit."""
+
+    id: int
+    job_id: int
+    parent_id: int | None
+    task: str
+    arguments: Json
+    queue: str
+    rank: int
+    attempt: int
+    failures: int
+
+
+@dataclass(frozen=True)
+class Done:
+    """A task's answer when its unit is finished.
+
+    `write` runs in the transaction that finishes the unit, and only if this attempt is still the
+    current one. What it returns, if anything, is the result.
+    """
+
+    result: Json | None = None
+    write: Callable[[Session], Json | None] | None = None
+
+
+@dataclass(frozen=True)
+class Wait:
+    """A task's answer when other units must end first, well or not. The unit then does `then`."""
+
+    children: Sequence[Work]
+    then: Work
+    write: Callable[[Session], object] | None = None

@@ -1,0 +1,75 @@
+"""A registered photograph on its way through the stages, reusing and adding to what is stored."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from papilla.imaging.outcomes import OK, NoResult
+from papilla.jobs.arrays import load_output, save_output
+from papilla.jobs.store import intermediate_path
+from papilla.operations.features import VECTOR_TYPE
+from papilla.operations.site import Site
+from papilla.pipeline.stage import Case, Choices, Output, Stage
+from papilla.schema.base import Json, upsert
+from papilla.schema.errors import Refusal
+from papilla.schema.photographs import READ_AGAIN, Photograph
+from papilla.schema.results import Features, Intermediate
+
+
+class StoredCase(Case):
+    """Whatever is missing or damaged in the store is computed again. `save` keeps what is new."""
+
+    def __init__(self, site: Site, sha256: str, choices: Choices) -> None:
+        super().__init__(self._original, choices)
+        self.site, self.sha256 = site, sha256
+        with site.database.read() as session:
+            rows = session.scalars(select(Intermediate).filter_by(sha256=sha256))
+            self._stored = {row.key: row for row in rows}
+        self._new_intermediates: list[Json] = []
+        self._new_features: list[Json] = []
+
+    def measure(self, stages: Sequence[Stage]) -> None:
+        """Compute feature stages, ending each with a vector or with the reason that it has none."""
+        for stage in stages:
+            try:
+                vector = np.asarray(self[stage]["vector"], VECTOR_TYPE).tobytes()
+                outcome = {"status": OK, "reason": None, "vector": vector}
+            except NoResult as verdict:
+                outcome = {"status": verdict.status, "reason": str(verdict), "vector": None}
+            self._new_features.append(self._identity(stage) | outcome)
+
+    def save(self, session: Session) -> None:
+        if self._new_intermediates:
+            new = upsert(session, Intermediate)
+            latest = {"facts": new.excluded.facts, "checksums": new.excluded.checksums}
+            replacing = new.on_conflict_do_update(index_elements=["key"], set_=latest)
+            session.connection().execute(replacing, self._new_intermediates)
+        if self._new_features:
+            first = upsert(session, Features).on_conflict_do_nothing()
+            session.connection().execute(first, self._new_features)
+
+    def _identity(self, stage: Stage) -> Json:
+        return {"key": stage.key(self.sha256, self.choices), "sha256": self.sha256}
+
+    def _obtain(self, stage: Stage) -> Output:
+        identity = self._identity(stage)
+        folder, store = intermediate_path(identity["key"]), self.site.store
+        row = self._stored.get(identity["key"])
+        if row and (output := load_output(store, folder, row.facts, row.checksums)) is not None:
+            return output
+        output = super()._obtain(stage)
+        if not stage.parts and "vector" not in output:
+            facts, checksums = save_output(store, folder, output)
+            self._new_intermediates.append(identity | {"facts": facts, "checksums": checksums})
+        return output
+
+    def _original(self) -> bytes:
+        if (data := self.site.store.original(self.sha256)) is not None:
+            return data
+        with self.site.database.write() as session:
+            session.execute(
+                update(Photograph).filter_by(sha256=self.sha256).values(stamp=READ_AGAIN)
+            )
+        raise Refusal("its file in the store is lost or damaged; add its dataset again")

@@ -1,0 +1,114 @@
+"""Exporting a dataset: its label sheet alone, or a folder that can be added again anywhere."""
+
+import io
+from collections.abc import Callable, Sequence
+from pathlib import Path, PurePosixPath
+
+from PIL import Image
+from sqlalchemy import select
+from sqlalchemy.orm import selectinload
+
+from papilla.imaging.photograph import Photograph as Decoded
+from papilla.jobs.store import mask_path
+from papilla.operations.site import Site
+from papilla.pipeline.finding import finding_aliases
+from papilla.pipeline.tables import table_file
+from papilla.schema.base import Json
+from papilla.schema.datasets import get_dataset
+from papilla.schema.errors import Refusal
+from papilla.schema.photographs import Photograph
+from papilla.sources.columns import role_of
+from papilla.sources.options import Options
+from papilla.sources.records import ANY_FINDING
+from papilla.sources.vocabulary import Vocabulary
+
+MASK_COLUMNS = {"disc": "disc_mask", "vessels": "vessel_mask"}
+DISC_COLUMNS = ("disc_x", "disc_y", "disc_diameter")
+DESCRIPTIVE_ROLES = ("split", "camera", "photographic_field", "field_of_view")
+
+
+def readable_photographs(site: Site, name: str) -> Sequence[Photograph]:
+    with site.database.read() as session:
+        own = select(Photograph).filter_by(
+            dataset_id=get_dataset(session, name).id, withdrawn=False
+        )
+        query = own.where(Photograph.sha256.is_not(None)).options(selectinload(Photograph.labels))
+        return session.scalars(query.order_by(Photograph.file, Photograph.id)).all()
+
+
+def sheet_rows(photographs: Sequence[Photograph]) -> list[Json]:
+    """The rows of a label sheet, with corrections applied."""
+    vocabulary = Vocabulary(Options(aliases=finding_aliases()))
+
+    def heading(name: str) -> str:
+        """A source's own label column may be out of date, so it must not read as the label."""
+        role = role_of(name, vocabulary)
+        return f"{name} (as imported)" if role and role[0] not in DESCRIPTIVE_ROLES else name
+
+    headings = {name: heading(name) for name in {n for p in photographs for n in p.attributes}}
+    rows = []
+    for photograph in photographs:
+        row: Json = {"file": photograph.file}
+        for finding, label in photograph.labels.items():
+            row["label" if finding == ANY_FINDING else finding] = int(label.positive)
+        row |= {name: value for name in ("patient", "eye") if (value := getattr(photograph, name))}
+        row |= dict(zip(DISC_COLUMNS, photograph.disc or (), strict=False))
+        rows.append(row | {headings[name]: text for name, text in photograph.attributes.items()})
+    return rows
+
+
+def columns_of(rows: Sequence[Json]) -> list[str]:
+    return list(dict.fromkeys(["file", *(column for row in rows for column in row)]))
+
+
+def export_dataset(
+    site: Site,
+    photographs: Sequence[Photograph],
+    out: Path,
+    advance: Callable[[], object] = lambda: None,
+) -> Json:
+    """Write a sheet if `out` ends in .csv, and else a new folder with the photographs too."""
+    rows, sheet, problems = sheet_rows(photographs), out, []
+    if out.suffix.lower() != ".csv":
+        if out.exists() and (not out.is_dir() or any(out.iterdir())):
+            raise Refusal(f"{out} exists already. Export into a new or empty folder.")
+        sheet = out / "labels.csv"
+        for photograph, row in zip(photographs, rows, strict=True):
+            if not _write_files(site, photograph, row, out):
+                problems.append({"file": photograph.file, "reason": "its stored file is lost"})
+            advance()
+    with table_file(sheet, columns_of(rows)) as write:
+        for row in rows:
+            write(row)
+    return {"photographs": len(rows) - len(problems), "out": str(out), "problems": problems}
+
+
+def _write_files(site: Site, photograph: Photograph, row: Json, out: Path) -> bool:
+    data = site.store.original(photograph.sha256 or "")
+    if data is None:
+        return False
+    parts = [part[-120:] for part in photograph.file.split("/") if part not in ("", ".", "..")]
+    name = PurePosixPath(*(parts[-1:] if photograph.url else parts))
+    if (decoded := Decoded(data)).is_dicom:  # its tags may name the patient
+        Image.fromarray(decoded.pixels()).save(pixels := io.BytesIO(), "PNG", compress_level=1)
+        data, name = pixels.getvalue(), name.with_name(f"{name.name}.png")
+    if photograph.url:
+        row["fetched from"] = photograph.url.partition("://")[2]
+    if photograph.url or (out / name).exists():
+        name = str(photograph.id) / name
+    row["file"] = _write(out, name, data)
+    for kind, sha256 in photograph.masks.items():
+        if mask := site.store.get(mask_path(photograph.dataset_id, sha256)):
+            Image.fromarray(Decoded(mask).pixels()[..., 0]).save(pixels := io.BytesIO(), "PNG")
+            name = PurePosixPath(f"masks/{photograph.id}_{kind}.png")
+            row[MASK_COLUMNS[kind]] = _write(out, name, pixels.getvalue())
+    return True
+
+
+def _write(out: Path, name: PurePosixPath, data: bytes) -> str:
+    try:
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        (out / name).write_bytes(data)
+    except OSError as error:
+        raise Refusal(f"{out / name} cannot be written: {error.strerror}.") from None
+    return str(name)

@@ -1,0 +1,45 @@
+"""One installation: its settings, database, store and ledger."""
+
+import secrets
+from functools import cached_property
+from typing import Self
+
+from papilla.jobs.ledger import Ledger
+from papilla.jobs.store import MARKER, Store
+from papilla.migrations.state import migrate
+from papilla.schema.database import Database
+from papilla.schema.errors import Refusal
+from papilla.schema.settings import Settings
+from papilla.schema.site import lasting_value
+
+
+class Site:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database(settings)
+        self.ledger = Ledger(self.database, settings)
+
+    @classmethod
+    def open(cls, settings: Settings | None = None) -> Self:
+        """The site that the settings name, created or migrated if need be."""
+        settings = settings or Settings.load()
+        try:
+            settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)  # for patients' data
+        except OSError as error:
+            raise Refusal(
+                f"PAPILLA_HOME ({settings.home}) is unusable: {error.strerror}."
+            ) from None
+        site = cls(settings)
+        migrate(site.database)
+        return site
+
+    @cached_property
+    def store(self) -> Store:
+        store = Store(self.settings, lasting_value(self.database, "id", self._found_store))
+        store.check()
+        return store
+
+    def _found_store(self) -> str:
+        site_id = secrets.token_hex(6)
+        Store(self.settings, site_id).put(MARKER, site_id.encode())
+        return site_id

@@ -1,0 +1,40 @@
+"""New vessels on the disc: 1,248 features of its vessels, and a linear SVM in 10 x 10 folds."""
+
+from collections.abc import Sequence
+
+from papilla.learning.protocol import Protocol
+from papilla.pipeline.finding import FeatureGroup, Finding
+from papilla.pipeline.stage import Case, Output, Stage
+from papilla.pipeline.vessels import REGION, VESSELS, region_masks
+
+
+def _measure(case: Case) -> Output:
+    from papilla.imaging.features.nvd import measure
+
+    vessels = case[VESSELS]["mask"]
+    return {"vector": measure(case[REGION]["green"], region_masks(case)[0], vessels)}
+
+
+def _names(_: int) -> Sequence[str]:
+    from papilla.imaging.features.nvd import NAMES
+
+    return NAMES
+
+
+NVD = Stage("nvd", 1, _measure, needs=(VESSELS,))
+
+FINDING = Finding(
+    name="nvd",
+    meaning="new vessels on the disc",
+    aliases=(
+        "nvd",
+        "new vessels",
+        "new vessels on the disc",
+        "neovascularization",
+        "neovascularisation",
+        "disc neovascularization",
+        "disc neovascularisation",
+    ),
+    features={"paper": (FeatureGroup(NVD, _names),)},
+    protocol=Protocol(outer_folds=10, inner_folds=10),
+)

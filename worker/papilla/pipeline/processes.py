@@ -1,0 +1,44 @@
+"""How Papilla's computing processes behave: one for each core, and none left behind."""
+
+import os
+import sys
+import threading
+import time
+
+THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMBA_NUM_THREADS",
+    "OPENCV_FOR_THREADS_NUM",
+)
+
+
+def cores() -> int:
+    """Those that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def use_one_thread() -> None:
+    """Keep numerical libraries, loaded or yet to be, from crowding the other processes."""
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    if "cv2" in sys.modules:
+        sys.modules["cv2"].setNumThreads(0)
+    if "numpy" in sys.modules:
+        from threadpoolctl import threadpool_limits
+
+        threadpool_limits(1)
+
+
+def end_with_parent(parent: int) -> None:
+    """End this process soon after its parent, of that id, ends, however that happens."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.25)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

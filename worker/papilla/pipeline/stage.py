@@ -1,0 +1,85 @@
+"""Stages, and running them on one photograph."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
+
+from papilla.imaging.outcomes import NoResult
+from papilla.schema.digests import digest
+
+if TYPE_CHECKING:
+    from papilla.imaging.photograph import Photograph
+
+DISC_METHODS = ("default", "paper")
+
+Output = dict[str, Any]  # NumPy arrays and plain JSON values, by name
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What a user may choose that changes what stages compute."""
+
+    disc_method: str = "default"
+    manual_disc: tuple[float, ...] | None = None  # x, y, diameter
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """One step for one photograph. A stage that measures features gives them as `vector`.
+
+    Raise `version` when the output moves beyond the tolerance in docs/architecture.md.
+    """
+
+    name: str
+    version: int
+    compute: Callable[..., Output]  # of a `Case`; with `parts`, also of a range of them
+    needs: tuple["Stage", ...] = ()
+    parameters: Callable[[Choices], object] = lambda _: None  # the choices that matter to it
+    parts: int = 0  # if set, it can be computed in pieces, whose arrays and lists are joined
+
+    def lineage(self) -> Iterator["Stage"]:
+        for need in self.needs:
+            yield from need.lineage()
+        yield self
+
+    def key(self, sha256: str, choices: Choices) -> str:
+        """Names this stage's output for an original. It changes whenever the output may."""
+        return f"{sha256}/{self.name}-{_recipe_digest(self, choices)}"
+
+
+@cache
+def _recipe_digest(stage: Stage, choices: Choices) -> str:
+    return digest([(step.name, step.version, step.parameters(choices)) for step in stage.lineage()])
+
+
+class Case:
+    """One photograph on its way through the stages. Each is computed once, when first needed.
+
+    Asking for a stage raises `NoResult` if the photograph is unreadable or declined.
+    """
+
+    def __init__(self, read: Callable[[], bytes], choices: Choices) -> None:
+        self.choices = choices
+        self._read = read
+        self._outputs: dict[Stage, Output | NoResult] = {}
+
+    @cached_property
+    def photograph(self) -> "Photograph":
+        from papilla.imaging.photograph import Photograph
+
+        return Photograph(self._read())
+
+    def __getitem__(self, stage: Stage) -> Output:
+        if stage not in self._outputs:
+            try:
+                self._outputs[stage] = self._obtain(stage)
+            except NoResult as verdict:
+                self._outputs[stage] = verdict
+        output = self._outputs[stage]
+        if isinstance(output, NoResult):
+            raise output
+        return output
+
+    def _obtain(self, stage: Stage) -> Output:
+        return stage.compute(self, range(stage.parts)) if stage.parts else stage.compute(self)
