@@ -16,6 +16,8 @@ SMALLEST = 12  # pixels across a field, at that size
 FLAT = 3  # grey levels by which compression alone varies an even colour
 NOISIEST = 6  # a corner that varies more holds some retina too
 CONTRASTS = np.array([0.04, 0.07, 0.11, 0.17, 0.25])  # thresholds, as shares of the field's
+# A whole field shows this much of its rim, fills this much of it, and hardly passes beyond it.
+LEAST_SEEN, LEAST_FILLED, MOST_SPILT = 0.15, 0.45, 0.04
 INSET = 1.5  # pixels left out along the rim, where retina and background mix
 
 
@@ -120,10 +122,12 @@ def _outline(pixels: NDArray[np.uint8]) -> tuple[NDArray, Rim | None]:
         raise Declined("the photograph is blank")
     inner = cv2.erode(contrast, np.ones((3, 3), np.uint8))
     rim = fit_rim([_curved(boundary) for boundary in boundaries])
-    if rim and rim.seen >= 0.15 and (lit := _hull(inner > thresholds[1])) is not None:
+    if rim and rim.seen >= LEAST_SEEN and (lit := _hull(inner > thresholds[1])) is not None:
         area, outline = cv2.intersectConvexConvex(lit, rim.polygon(INSET).astype(np.float32))
-        spill = cv2.contourArea(boundaries[-1]) - area
-        if area > 0.45 * np.pi * rim.radii.prod() and spill < 0.2 * area:
+        bright = cv2.convexHull(boundaries[-1].astype(np.float32))
+        within, _ = cv2.intersectConvexConvex(bright, rim.polygon(0).astype(np.float32))
+        spill = cv2.contourArea(bright) - within
+        if area > LEAST_FILLED * np.pi * rim.radii.prod() and spill < MOST_SPILT * area:
             return cv2.convexHull(outline)[:, 0].astype(float), rim
     lit = _hull(cv2.erode(inner, np.ones((3, 3), np.uint8)) > 3 * noise)
     return (frame if lit is None else lit.astype(float)), None

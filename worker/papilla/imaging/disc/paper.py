@@ -10,7 +10,7 @@ from papilla.imaging.field import Field
 from papilla.imaging.laplace import fill
 from papilla.imaging.outcomes import Declined
 from papilla.imaging.photograph import Photograph
-from papilla.imaging.ridges import hollows, log_level
+from papilla.imaging.ridges import hollows, log_level, ridge_depth
 
 DISC_SHARE = 1 / 6  # of the retina's diameter, for an ordinary disc
 REGION_SHARE = 1 / 3  # of the retina's diameter
@@ -18,23 +18,43 @@ START_RADIUS = 1 / 4  # of the region
 SIDE = 112  # pixels across the region
 CLAHE_LIMIT = 1.0
 CLAHE_TILES = (2, 2)
-RED_SHARE = 0.75
+RED_SHARE = 0.75  # of the image that FGVF sees; the rest is the enhanced lightness
 WIDEST_VESSEL = 7  # pixels of the region
 VESSEL_DEPTH = 0.03  # in log intensity
 NARROWEST = 15  # pixels of the region; a narrower part of the outline is a leak
 
+# The ratio of the strongest ridges at two widths follows the magnification. The power law was
+# fitted on photographs with known discs, cut to between 1.5 and 6 disc diameters.
+CALIBRE_SIDE, CALIBRE_WIDTHS = 224, (3, 8)
+CALIBRE_GAIN, CALIBRE_POWER = 1.1, 1.22
+
 
 def find_disc(photograph: Photograph, field: Field) -> Disc:
     """Raises `Declined` where no vessels show, or nothing stands out where they meet."""
-    retina = field.diameter * (1 if field.rimmed else 2.5)
+    retina = retina_diameter(photograph, field)
     return outline_disc(photograph, field, locate_disc(photograph, field, retina), retina)
+
+
+def retina_diameter(photograph: Photograph, field: Field) -> float:
+    """The width in pixels of the whole field, of which a photograph may show only a part.
+
+    Without a rim to measure, the vessels' calibre tells a disc crop from a borderless field.
+    """
+    if field.rimmed:
+        return field.diameter
+    view = field.view(field.x, field.y, field.diameter, CALIBRE_SIDE)
+    inside = field.mask(view)
+    level = log_level(view.sample(photograph, channel=1), inside)
+    depths = np.sort([ridge_depth(level, (width,))[inside] for width in CALIBRE_WIDTHS])
+    narrow, wide = np.linalg.norm(depths[:, -depths.shape[1] // 25 :], axis=1) + 1e-6
+    return field.diameter * float(np.clip(CALIBRE_GAIN * (wide / narrow) ** CALIBRE_POWER, 1, 4))
 
 
 def locate_disc(photograph: Photograph, field: Field, retina: float) -> NDArray[np.float64]:
     """HLM's x, y in the photograph, for a whole field `retina` pixels wide."""
     side = round(hlm.DISC * field.diameter / (DISC_SHARE * retina))
     view = field.view(field.x, field.y, field.diameter, side)
-    found = hlm.locate(view.sample(photograph, channel=1), field.mask(view))
+    found = hlm.locate(view.sample(photograph), field.mask(view))
     return view.to_photograph(np.array([found.x, found.y]))
 
 

@@ -15,6 +15,10 @@ from papilla.imaging.photograph import Photograph
 SIDE = 128  # pixels across the region, whatever the photograph's size
 LINE_SHARE = 1 / 2  # of the retina's diameter
 MARGIN = round(SIDE * (LINE_SHARE / REGION_SHARE - 1) / 2)  # by which the line passes the region
+# Without a rim, a disc under the first share of the photograph is in a whole field, and one over
+# the second is in a crop.
+WHOLE, CROP = 0.24, 0.32
+LEAST_DISCS = 1.4  # across the region, which matters for a camera with a narrow field
 
 _FAMILIES = {"glcm": glcm, "vessel": vessel, "colour": colour, "profile": profile}
 NAMES = tuple(f"{f}_{name}" for f, module in _FAMILIES.items() for name in module.NAMES)
@@ -25,9 +29,8 @@ def measure(photograph: Photograph, field: Field, disc: Disc) -> NDArray[np.floa
     """The values of `NAMES + EXTRA_NAMES`, all finite. Raises `Declined`."""
     if not photograph.in_colour:
         raise Declined("the photograph is greyscale, and the edema features need colour")
-    width = field.diameter * (REGION_SHARE if field.rimmed else 1)
     side = SIDE + 2 * MARGIN
-    view = field.view(disc.x, disc.y, width * side / SIDE, side)
+    view = field.view(disc.x, disc.y, _region_width(field, disc) * side / SIDE, side)
     pixels, inside, on_disc = view.sample(photograph), field.mask(view), view.fill(disc.outline)
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     middle = side // 2
@@ -48,3 +51,12 @@ def measure(photograph: Photograph, field: Field, disc: Disc) -> NDArray[np.floa
         f"{f}_{name}": value for f, named in families.items() for name, value in named.items()
     }
     return np.array([values[name] for name in NAMES + EXTRA_NAMES], np.float32)
+
+
+def _region_width(field: Field, disc: Disc) -> float:
+    """A third of the retina, or the whole of a crop; in between, with no jump."""
+    if field.rimmed:
+        return max(REGION_SHARE * field.diameter, LEAST_DISCS * disc.diameter)
+    diagonal = np.hypot(*np.ptp(field.outline, axis=0))
+    widths = (REGION_SHARE * diagonal, field.diameter)
+    return float(np.interp(disc.diameter / field.diameter, (WHOLE, CROP), widths))
