@@ -50,9 +50,7 @@ def scanning(count: int) -> None:
         times = [seconds(scan, path, Options()) for path in (folder, packed)]
         records = scan(packed, Options()).records
         each = seconds(lambda: [read(record.location) for record in records]) / count
-    print(
-        f"{count} files: folder {times[0]:.2f} s, ZIP {times[1]:.2f} s; {each * 1e6:.0f} µs a member"
-    )
+    print(f"{count} files: folder {times[0]:.2f} s, ZIP {times[1]:.2f} s; read {each * 1e6:.0f} µs")
 
 
 def decoding(data: bytes) -> None:

@@ -18,7 +18,7 @@ def by_folder(found, finding):
 def test_pseudopapilledema_is_not_papilledema():
     found = listing(real("edema_crops"))
     counts = Counter((r.attributes["class"], r.labels["edema"]) for r in found.records)
-    assert {name: label for name, label in counts} == {
+    assert dict(counts.keys()) == {
         "Papilledema": True,
         "Pseudopapilledema": False,
         "Normal": False,

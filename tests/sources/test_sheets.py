@@ -114,6 +114,7 @@ def test_equal_names_in_two_folders_stay_apart(tmp_path, column):
     [
         ("", "no header"),
         ("c.jpg,1\n", "no header"),
+        ("c.jpg,edema\n007.png,normal\n", "no header"),
         ("file,label\n", "no rows"),
         ("file,label\nq.jpg,1\n", "row 2 has no file"),
         ("file,label,Label\nc,1,0\n", "column 2.*column 3"),

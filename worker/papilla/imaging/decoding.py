@@ -22,6 +22,7 @@ _TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
 _DAMAGED = "the file is truncated or damaged"
 _LOST_DATA = re.compile("premature end|bad huffman|bad arithmetic|instead of RST", re.I)
 _KNOWN_STARTS = (b"\xff\xd8", b"\x89PNG", b"II*\0", b"MM\0*", b"RIFF")
+_UPRIGHT = (0, None)
 # By EXIF orientation: whether to swap the axes, then OpenCV's code for the flip.
 _TURNS = {2: (0, 1), 3: (0, -1), 4: (0, 0), 5: (1, None), 6: (1, 1), 7: (1, -1), 8: (1, 0)}
 
@@ -41,11 +42,11 @@ class ImageFile:
             self.reducible = image.format in ("JPEG", "MPO")
             self._stored_size = image.size
             self._planes = self._deep and _is_planar(image)
-            # Pillow and OpenCV turn a TIFF's pixels themselves, and Pillow states the turned size.
-            turn = _TURNS.get(_orientation(image), (0, None))
-            self._turn = (0, None) if image.format == "TIFF" and not self._planes else turn
-            swapped = turn[0] and image.format != "TIFF"
-        self.width, self.height = self._stored_size[:: -1 if swapped else 1]
+            turn = _TURNS.get(_orientation(image), _UPRIGHT)
+            # For TIFF, Pillow states the upright size, and it and OpenCV turn the pixels.
+            tiff = image.format == "TIFF"
+            self._turn = _UPRIGHT if tiff and not self._planes else turn
+            self.width, self.height = image.size[::-1] if turn[0] and not tiff else image.size
 
     def decode(self, reduction: int = 1) -> NDArray[np.uint8]:
         """Upright RGB. Only a `reducible` file takes a `reduction`, of 2, 4 or 8."""

@@ -73,6 +73,8 @@ def read_sheets(
     """The tables in a file that name photographs: one, or one for each such worksheet."""
 
     def rate(row: list[str]) -> int:
+        if any(PHOTOGRAPH_SUFFIX.search(cell) or URL.match(cell) for cell in row[:500]):
+            return 0  # "a.jpg,edema" is data, though a column may be headed "edema"
         roles = {role[0] for cell in row[:500] if (role := role_of(cell, vocabulary))}
         return 2 * len(roles) + bool(roles & {"file", "url"})
 
