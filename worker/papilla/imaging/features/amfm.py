@@ -1,35 +1,79 @@
-"""Multiscale AM-FM."""
+"""Multiscale AM-FM: the dominant amplitude, frequency and angle in 12 combinations of bands."""
 
+from collections.abc import Iterable
+
+import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
 
-BANDS = {"H": 1, "M": 2, "L": 4, "VL": 8, "U": 16, "LPF": 32}
+from papilla.imaging.features.channels import BANDS, demodulate, spectrum
+from papilla.imaging.vessels.region import without_rim
+
 COMBINATIONS = (
-    "H+M+L+VL+U",
-    "LPF",
-    "VL",
-    "L",
-    "M",
-    "H+M+L+VL+U+LPF",
-    "U+LPF",
-    "VL+U",
-    "L+VL",
-    "M+L",
-    "H+M",
-    "H",
-)
+    *("H+M+L+VL+U", "LPF", "VL", "L", "M", "H+M+L+VL+U+LPF"),
+    *("U+LPF", "VL+U", "L+VL", "M+L", "H+M", "H"),
+)  # the paper's Table I, in its order
+ESTIMATES = ("amplitude", "frequency", "angle")
+BINS = 32
+GRID = BANDS["H"].step  # pixels between the estimates that are counted or drawn
+FADE = 40  # pixels at the region's border
+DARKEST = 4  # grey levels added before the logarithm, which would magnify the noise of shadows
+AMPLITUDES = (-3.5, -0.5)  # the histograms' range, as powers of ten
 
 
 def maps(
     green: NDArray[np.uint8], valid: NDArray[np.bool_], combination: str
-) -> tuple[NDArray, NDArray, NDArray]:
-    edges = [np.pi / BANDS[band] for band in combination.split("+")]
-    v, u = np.meshgrid(*[2 * np.pi * fft.fftfreq(len(green))] * 2, indexing="ij")
-    reach = np.maximum(abs(u), abs(v))
-    z = fft.ifft2(
-        fft.fft2(green / np.float32(255))
-        * ((u >= 0) & (reach <= max(edges)) & (reach > min(edges) / 2))
-    )
-    fy, fx = (np.angle(np.roll(z, -1, axis) * z.conj()) for axis in (0, 1))
-    return abs(z) * valid, np.hypot(fx, fy) * valid, np.arctan2(fy, fx) % np.pi * valid
+) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.float32]]:
+    """Amplitude, frequency and angle over the whole region; zero outside the field.
+
+    Amplitude is a share of the local brightness, frequency is in radians per pixel, and the
+    angle is that of the frequency vector, 0..pi from x towards y.
+    """
+    if combination not in COMBINATIONS:
+        raise ValueError(f"{combination!r} is not one of {', '.join(COMBINATIONS)}")
+    sampled = np.ones_like(valid[::GRID, ::GRID])
+    bands = _bands(without_rim(green, valid), sampled, combination.split("+"))
+    estimates = _dominant(bands, combination).reshape(3, *sampled.shape)
+    amplitude, frequency, angle = estimates.repeat(GRID, axis=1).repeat(GRID, axis=2) * valid
+    return amplitude, frequency, angle
+
+
+def histograms(green: NDArray[np.uint8], vessels: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """(combinations, estimates, bins): shares of the vessels' pixels, over fixed ranges."""
+    bands = _bands(green, vessels[::GRID, ::GRID], BANDS)
+    shares = np.empty((len(COMBINATIONS), len(ESTIMATES), BINS))
+    for combination, out in zip(COMBINATIONS, shares, strict=True):
+        amplitude, frequency, angle = _dominant(bands, combination)
+        top = max(BANDS[name].top for name in combination.split("+"))
+        out[0] = _histogram(np.log10(amplitude + 1e-9), *AMPLITUDES)
+        out[1] = _histogram(frequency, 0, top * 2**0.5)
+        out[2] = _histogram(angle, 0, np.pi)
+    return shares
+
+
+def _bands(
+    green: NDArray[np.uint8], sampled: NDArray[np.bool_], names: Iterable[str]
+) -> dict[str, NDArray[np.float32]]:
+    # On the logarithm, amplitude does not depend on exposure or on uneven light.
+    image = cv2.LUT(green, np.log(np.arange(256, dtype=np.float32) + DARKEST))
+    image -= image[::4, ::4].mean()
+    fade = np.sin(np.linspace(0, np.pi / 2, FADE, dtype=np.float32))[:, None] ** 2
+    for border in (image, image[::-1], image.T, image.T[::-1]):
+        border[:FADE] *= fade
+    transformed = spectrum(image)
+    rows, columns = np.divmod(np.flatnonzero(sampled), sampled.shape[1])
+    return {n: demodulate(transformed, BANDS[n], rows * GRID, columns * GRID) for n in names}
+
+
+def _dominant(bands: dict[str, NDArray[np.float32]], combination: str) -> NDArray[np.float32]:
+    """Dominant component analysis: at each pixel, the estimates of greatest amplitude."""
+    best, *others = (bands[name] for name in combination.split("+"))
+    for other in others:
+        best = np.where(other[0] > best[0], other, best)
+    return best
+
+
+def _histogram(values: NDArray[np.float32], low: float, high: float) -> NDArray[np.float64]:
+    """Values beyond the range count in its end bins."""
+    bins = np.clip((values - low) * (BINS / (high - low)), 0, BINS - 1).astype(np.intp)
+    return np.bincount(bins, minlength=BINS) / max(len(values), 1)

@@ -1,14 +1,79 @@
-"""Grey-level morphology: how much darker the vessels are than their openings, by radius."""
+"""Openings by discs of growing radius, and the grey-level morphology measured from them."""
 
 from collections.abc import Iterator
+from math import isqrt
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from papilla.imaging.vessels.compiled import kernel
+
 RADII = range(1, 33)
+REACH = RADII[-1]
+STRIP = 8  # rows eroded at a time, so that the work stays in the first-level cache
+
+
+def grey_morphology(green: NDArray[np.uint8], vessels: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """By radius, how much an opening takes from the negative of `green`, on the vessels.
+
+    The mean difference is a share of the vessels' own brightness, so exposure does not matter.
+    """
+    negative, mask = ~green, vessels.view(np.uint8)
+    whole = cv2.mean(negative, mask)[0]
+    kept = np.array([cv2.mean(opened, mask)[0] for opened in openings(negative)])
+    return (whole - kept) / max(255 - whole, 1)
 
 
 def openings(image: NDArray[np.uint8]) -> Iterator[NDArray[np.uint8]]:
+    """The exact opening by a disc of each radius. The next one overwrites the last."""
+    rows, columns = image.shape
+    stride = -(-(columns + REACH) // 64) * 64  # one gutter serves the rows on both sides of it
+    inside = np.s_[REACH + 1 : REACH + 1 + rows, :columns]
+    source, eroded, opened = np.full((3, rows + 2 * REACH + STRIP + 2, stride), 255, np.uint8)
+    source[inside] = image
+    scratch = np.empty((2, STRIP * stride + 4 * REACH), np.uint8)
     for radius in RADII:
-        yield cv2.morphologyEx(image, cv2.MORPH_OPEN, np.ones((2 * radius + 1,) * 2, np.uint8))
+        heights = np.array([isqrt(radius**2 - x**2) for x in range(radius + 1)])
+        # A dilation is the negative of the negative's erosion.
+        for before, after in ((source, eroded), (eroded, opened)):
+            _negated_erosion(before.ravel(), after.ravel(), rows, stride, heights, *scratch)
+            after[:, columns:] = after[REACH + 1 + rows :] = 255
+        yield opened[inside]
+
+
+@kernel
+def _negated_erosion(
+    image: NDArray,
+    out: NDArray,
+    rows: int,
+    stride: int,
+    heights: NDArray,
+    column: NDArray,
+    least: NDArray,
+) -> None:
+    """A disc is a row of vertical chords, `heights` high from its centre outwards.
+
+    Going inwards the chords only grow, so `column` holds each pixel's minimum over the current
+    chord, and costs two rows more for each step in height.
+    """
+    size = STRIP * stride
+    for start in range((REACH + 1) * stride, (REACH + 1 + rows) * stride, size):
+        wide, result = image[start - 2 * REACH :], out[start : start + size]
+        for i in range(column.size):
+            column[i], least[i] = wide[i], 255
+        height = 0
+        for x in range(heights.size - 1, -1, -1):
+            while height < heights[x]:
+                height += 1
+                above = image[start - 2 * REACH - height * stride :]
+                _lower(column, above, wide[height * stride :])
+            _lower(least[:size], column[2 * REACH - x :], column[2 * REACH + x :])
+        for i in range(size):
+            result[i] = ~least[i]
+
+
+@kernel
+def _lower(least: NDArray, first: NDArray, second: NDArray) -> None:
+    for i in range(least.size):
+        least[i] = min(least[i], min(first[i], second[i]))

@@ -1,5 +1,6 @@
 """The region in which new vessels are sought: the disc at one size, with its surroundings."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,6 +12,8 @@ from papilla.imaging.view import View
 DISC_DIAMETER = 400
 MARGIN = 60  # feeds the filters, and is not measured
 SIDE = 2 * DISC_DIAMETER + 2 * MARGIN
+MEASURED = np.s_[MARGIN:-MARGIN, MARGIN:-MARGIN]
+REDUCTION = 4  # of the coarse grid, on which slowly varying maps are worked out
 GREEN = 1
 
 
@@ -27,3 +30,34 @@ def cut_region(photograph: Photograph, field: Field, disc: Disc) -> NDArray[np.u
 def region_mask(field: Field, disc: Disc) -> NDArray[np.bool_]:
     """The region's pixels that show retina."""
     return field.mask(region_view(field, disc))
+
+
+def coarse(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Block means on the coarse grid."""
+    for _ in range(REDUCTION.bit_length() - 1):  # OpenCV vectorises halving only
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return image
+
+
+def coarse_retina(
+    green: NDArray[np.uint8], valid: NDArray[np.bool_]
+) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
+    """The region on the coarse grid, and which of its blocks are all retina.
+
+    Every other block takes the value of the nearest that is, so that filters meet no rim.
+    """
+    blocks, inside = coarse(green), coarse(valid.view(np.uint8) * np.uint8(255)) == 255
+    if inside.all() or not inside.any():
+        return blocks * inside, inside
+    _, nearest = cv2.distanceTransformWithLabels(
+        (~inside).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    return blocks[inside].take(nearest - 1), inside
+
+
+def without_rim(green: NDArray[np.uint8], valid: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    """The region, with the retina's brightness carried on past the edge of the field."""
+    if valid.all():
+        return green
+    filled = cv2.resize(coarse_retina(green, valid)[0], green.shape[::-1])
+    return cv2.copyTo(green, valid.view(np.uint8), filled)

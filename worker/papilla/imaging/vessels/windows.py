@@ -1,30 +1,78 @@
-"""Adaptive vessel segmentation in overlapping windows."""
+"""Adaptive vessel segmentation: the region's overlapping windows, and their merging."""
+
+from collections.abc import Iterator
+from functools import cache
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from papilla.imaging.vessels.levels import Feedback, segmentations
 from papilla.imaging.vessels.region import SIDE
+from papilla.imaging.vessels.shade import estimate_shade
 
 WINDOW, STRIDE = 200, 50
-STARTS = (*range(0, SIDE - WINDOW, STRIDE), SIDE - WINDOW)
+STARTS = (*range(0, SIDE - WINDOW, STRIDE), SIDE - WINDOW)  # the last is flush with the edge
 BOXES = [np.s_[top : top + WINDOW, left : left + WINDOW] for top in STARTS for left in STARTS]
 WINDOWS = len(BOXES)
+SHORTEST = 60  # pixels across a piece that touches no other vessel
+GAP = 9
+WIDE = 9
 
 
 def segment_windows(
     green: NDArray[np.uint8], valid: NDArray[np.bool_], disc_mask: NDArray[np.bool_], indices: range
 ) -> tuple[NDArray[np.bool_], NDArray[np.uint8]]:
-    smooth = cv2.GaussianBlur(green.astype(np.float32), (0, 0), 2)
-    dark = (smooth < 0.95 * cv2.blur(smooth, (61, 61))) & valid
-    return np.array([dark[BOXES[i]] for i in indices]), np.ones(len(indices), np.uint8)
+    """The (n, 200, 200) masks of these windows, row by row, and the level that each reached.
+
+    The result for a window does not depend on the others asked for with it.
+    """
+    masks = np.empty((len(indices), WINDOW, WINDOW), bool)
+    levels = np.empty(len(indices), np.uint8)
+    for i, window in enumerate(windows_by_level(green, valid, disc_mask, indices)):
+        masks[i], levels[i] = Feedback().choose(window)
+    return masks, levels
+
+
+def windows_by_level(
+    green: NDArray[np.uint8], valid: NDArray[np.bool_], disc_mask: NDArray[np.bool_], indices: range
+) -> Iterator[Iterator[NDArray[np.bool_]]]:
+    """For each window, its masks at one level after another."""
+    if not indices:
+        return
+    shade = estimate_shade(green, valid, disc_mask)
+    first, last = BOXES[min(indices)][0].start, BOXES[max(indices)][0].stop
+    corrected, depth = shade.correct(green, valid, slice(first, last))
+    for index in indices:
+        rows, columns = BOXES[index]
+        box, retina = np.s_[rows.start - first : rows.stop - first, columns], valid[rows, columns]
+        if retina.any():
+            yield map(retina.__and__, segmentations(corrected[box], depth[box]))
+        else:
+            yield iter([retina])
 
 
 def merge_windows(
     masks: NDArray[np.bool_], valid: NDArray[np.bool_], disc_mask: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
-    votes, cover = np.zeros((2, SIDE, SIDE), np.uint8)
-    for box, mask in zip(BOXES, masks, strict=True):
+    """The (920, 920) vessels: what at least half of the windows over a pixel marked, tidied."""
+    vessels = (2 * _votes(masks) >= _cover()).view(np.uint8)
+    _, pieces, stats, _ = cv2.connectedComponentsWithStats(vessels)
+    long = np.hypot(stats[:, cv2.CC_STAT_WIDTH], stats[:, cv2.CC_STAT_HEIGHT]) >= SHORTEST
+    long[0] = False
+    vessels = long.take(pieces).view(np.uint8)
+    wide = cv2.morphologyEx(vessels, cv2.MORPH_OPEN, cv2.getStructuringElement(2, (WIDE,) * 2))
+    vessels |= cv2.morphologyEx(wide, cv2.MORPH_CLOSE, cv2.getStructuringElement(2, (GAP,) * 2))
+    return vessels.view(bool) & valid
+
+
+def _votes(masks: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    votes = np.zeros((SIDE, SIDE), np.uint8)
+    for box, mask in zip(BOXES, masks.view(np.uint8), strict=True):
         votes[box] += mask
-        cover[box] += 1
-    return (2 * votes >= cover) & valid
+    return votes
+
+
+@cache
+def _cover() -> NDArray[np.uint8]:
+    return _votes(np.broadcast_to(True, (WINDOWS, WINDOW, WINDOW)))

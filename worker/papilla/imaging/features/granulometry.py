@@ -1,0 +1,24 @@
+"""The vessels' distribution of widths: the paper's equations 5 to 7."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from papilla.imaging.features.morphology import RADII, openings
+
+
+def granulometry(vessels: NDArray[np.bool_]) -> tuple[NDArray[np.float64], list[NDArray[np.intp]]]:
+    """By radius, the share of the vessels that an opening removes, and its layer.
+
+    A layer is the flat indices of what the last opening kept and this one does not.
+    """
+    pixels = np.flatnonzero(vessels)
+    rows, columns = np.divmod(pixels, vessels.shape[1])
+    removed, layers = np.ones(len(RADII)), [pixels[:0]] * len(RADII)
+    before = np.ones(len(pixels), bool)
+    for index, opened in enumerate(openings(vessels.view(np.uint8))):
+        kept = opened[rows, columns].view(bool)
+        removed[index], layers[index] = 1 - kept.mean(), pixels[before > kept]
+        if not kept.any():
+            break
+        before = kept
+    return removed, layers

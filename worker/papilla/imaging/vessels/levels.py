@@ -1,0 +1,70 @@
+"""One window's segmentation at each level of enhancement, and the feedback that picks a level."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from papilla.imaging.vessels.enhance import enhance
+from papilla.imaging.vessels.entropy import entropy_threshold
+from papilla.imaging.vessels.frangi import vesselness
+
+MOST_LEVELS = 4
+# Frangi's measure fades where wide vessels cross, merge or shine along their middle. A pixel's
+# depth below the background, beyond NEUTRAL_DEPTH, is added to it with this weight.
+DEPTH_WEIGHT, NEUTRAL_DEPTH = 0.57, 0.35
+LEAST_THRESHOLD = 20  # of 255; entropy would split even a window that holds only noise
+
+
+def segmentations(
+    window: NDArray[np.uint8], depth: NDArray[np.float32]
+) -> Iterator[NDArray[np.bool_]]:
+    """The masks of a shade-corrected window at levels 1, 2 and so on, each made when asked for."""
+    offset = -255 * DEPTH_WEIGHT * NEUTRAL_DEPTH
+    for _ in range(MOST_LEVELS):
+        enhanced = enhance(window)
+        ridges = cv2.addWeighted(
+            vesselness(enhanced), 255, depth, 255 * DEPTH_WEIGHT, offset, dtype=cv2.CV_8U
+        )
+        yield ridges > max(entropy_threshold(ridges), LEAST_THRESHOLD)
+        window = cv2.convertScaleAbs(enhanced)
+
+
+class Growth:
+    """The pixels that one more level adds to a mask: the paper's equation 1."""
+
+    def __init__(self, mask: NDArray[np.bool_], deeper: NDArray[np.bool_]) -> None:
+        self._added = deeper > mask
+        self.share = np.count_nonzero(self._added) / mask.size
+
+    @cached_property
+    def largest_share(self) -> float:
+        """Of the window, in the largest connected part."""
+        _, parts = cv2.connectedComponents(self._added.view(np.uint8))
+        return np.bincount(parts[self._added]).max(initial=0) / parts.size
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """When a further level is kept, in shares of the window. The defaults are the paper's."""
+
+    frac_lo: float = 0.05  # it adds enough to be worth having
+    frac_up: float = 0.10  # and not so much that it is noise,
+    frac_min: float = 0.01  # with this much in one piece
+
+    def keeps(self, growth: Growth) -> bool:
+        return (
+            self.frac_lo <= growth.share <= self.frac_up and growth.largest_share >= self.frac_min
+        )
+
+    def choose(self, masks: Iterator[NDArray[np.bool_]]) -> tuple[NDArray[np.bool_], int]:
+        """The mask of the last level that is kept, and that level."""
+        mask, level = next(masks), 1
+        for deeper in masks:
+            if not self.keeps(Growth(mask, deeper)):
+                break
+            mask, level = deeper, level + 1
+        return mask, level
