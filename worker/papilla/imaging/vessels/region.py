@@ -14,6 +14,7 @@ MARGIN = 60  # feeds the filters, and is not measured
 SIDE = 2 * DISC_DIAMETER + 2 * MARGIN
 MEASURED = np.s_[MARGIN:-MARGIN, MARGIN:-MARGIN]
 REDUCTION = 4  # of the coarse grid, on which slowly varying maps are worked out
+RIM = 8  # pixels inside the field's edge, where the light falls away
 GREEN = 1
 
 
@@ -39,14 +40,20 @@ def coarse(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return image
 
 
+def coarse_mask(mask: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    """How much of each block is set, 0..255."""
+    return coarse(mask.view(np.uint8) * np.uint8(255))
+
+
 def coarse_retina(
     green: NDArray[np.uint8], valid: NDArray[np.bool_]
 ) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
-    """The region on the coarse grid, and which of its blocks are all retina.
+    """The region on the coarse grid, and which of its blocks are retina, clear of the rim.
 
     Every other block takes the value of the nearest that is, so that filters meet no rim.
     """
-    blocks, inside = coarse(green), coarse(valid.view(np.uint8) * np.uint8(255)) == 255
+    blocks = coarse(green)
+    inside = cv2.erode(coarse_mask(valid), np.ones((2 * RIM // REDUCTION + 1,) * 2)) == 255
     if inside.all() or not inside.any():
         return blocks * inside, inside
     _, nearest = cv2.distanceTransformWithLabels(

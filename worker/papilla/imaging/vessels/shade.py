@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from papilla.imaging.vessels.region import REDUCTION, SIDE, coarse, coarse_retina
+from papilla.imaging.vessels.region import REDUCTION, SIDE, coarse_mask, coarse_retina
 
 WIDEST_VESSEL = 60  # pixels; also the side of the average filter
 BUNDLE = 84  # pixels across vessels that run side by side
@@ -16,9 +16,9 @@ VESSEL_DEPTH = 85  # grey levels from the background down to its darkest twentie
 LEAST_CONTRAST = 0.03  # of the background; a region with less is not stretched further
 # Noise grows more slowly than the light does, and the finest vessels lie on the bright disc.
 LIGHT_EXPONENT, DISC_GAIN = 0.7, 1.5
-ARC, ARC_REACH = 120, 32  # pixels along, and to either side of, the disc's outline
+ARC, ARC_REACH = 80, 40  # pixels along, and to either side of, the disc's outline
 ANGLES = 314  # about one for each coarse pixel of the outline
-AVERAGE = True
+FLANK, FLANK_REACH = 0.7, 8  # of the greatest depth within that many pixels
 _CENTRE = (SIDE / REDUCTION - 1) / 2
 
 
@@ -28,17 +28,15 @@ class Shade:
 
     gain: NDArray[np.float32]
     offset: NDArray[np.float32]
-    depth: NDArray[np.float32]  # below the background, in vessel depths
+    depth: NDArray[np.float32]  # below the background, in vessel depths; less on a vessel's flanks
 
     def correct(
-        self, green: NDArray[np.uint8], valid: NDArray[np.bool_], rows: slice
+        self, green: NDArray[np.uint8], rows: slice
     ) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
         """These rows of the corrected region, and of `depth`; outside the field both are even."""
         level, offset, depth = (_enlarge(m, rows) for m in (self.gain, self.offset, self.depth))
         level *= green[rows]
         level += offset
-        outside = ~valid[rows]
-        level[outside], depth[outside] = BACKGROUND, 0
         return cv2.convertScaleAbs(np.clip(level, 0, BRIGHTEST, out=level)), depth
 
 
@@ -49,7 +47,7 @@ def estimate_shade(
     sample = inside[::2, ::2] if inside[::2, ::2].any() else np.s_[:, :]
     smooth = cv2.GaussianBlur(blocks.astype(np.float32), (0, 0), 1)
     background = _background(smooth)
-    disc = coarse(disc_mask.view(np.uint8) * np.uint8(255)) / np.float32(255)
+    disc = coarse_mask(disc_mask) / np.float32(255)
 
     light = np.float32(background[::2, ::2][sample].mean())
     gain = (1 + (DISC_GAIN - 1) * cv2.blur(disc, (9, 9))) / light
@@ -58,9 +56,11 @@ def estimate_shade(
     usual, deep = np.percentile(depth[::2, ::2][sample], (50, 95)).astype(np.float32)
     scale = 1 / max(deep - usual, np.float32(LEAST_CONTRAST))
     depth = (depth - usual) * scale
-    depth -= _arcs(depth, disc)
-    gain *= scale * VESSEL_DEPTH
-    return Shade(gain, BACKGROUND - VESSEL_DEPTH * depth - gain * smooth, depth)
+    depth = (depth - _arcs(depth, disc)) * inside
+    gain *= scale * VESSEL_DEPTH * inside
+    deepest = cv2.dilate(depth, np.ones((2 * FLANK_REACH // REDUCTION + 1,) * 2))
+    flank = np.maximum(FLANK * deepest - depth, 0)
+    return Shade(gain, BACKGROUND - VESSEL_DEPTH * depth - gain * smooth, depth - flank)
 
 
 def _background(smooth: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -71,7 +71,7 @@ def _background(smooth: NDArray[np.float32]) -> NDArray[np.float32]:
     """
     element = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (BUNDLE // REDUCTION,) * 2)
     closed = cv2.morphologyEx(smooth, cv2.MORPH_CLOSE, element)
-    average = cv2.blur(closed, (WIDEST_VESSEL // REDUCTION,) * 2) if AVERAGE else closed
+    average = cv2.blur(closed, (WIDEST_VESSEL // REDUCTION,) * 2)
     return np.maximum(np.minimum(average, closed), 1)
 
 

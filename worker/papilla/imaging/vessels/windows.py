@@ -15,9 +15,8 @@ WINDOW, STRIDE = 200, 50
 STARTS = (*range(0, SIDE - WINDOW, STRIDE), SIDE - WINDOW)  # the last is flush with the edge
 BOXES = [np.s_[top : top + WINDOW, left : left + WINDOW] for top in STARTS for left in STARTS]
 WINDOWS = len(BOXES)
-SHORTEST = 60  # pixels across a piece that touches no other vessel
-GAP = 9
-WIDE = 9
+# Pixels across a piece that touches no other. The disc has less texture, and the finest vessels.
+SHORTEST, SHORTEST_ON_DISC = 60, 30
 
 
 def segment_windows(
@@ -42,7 +41,7 @@ def windows_by_level(
         return
     shade = estimate_shade(green, valid, disc_mask)
     first, last = BOXES[min(indices)][0].start, BOXES[max(indices)][0].stop
-    corrected, depth = shade.correct(green, valid, slice(first, last))
+    corrected, depth = shade.correct(green, slice(first, last))
     for index in indices:
         rows, columns = BOXES[index]
         box, retina = np.s_[rows.start - first : rows.stop - first, columns], valid[rows, columns]
@@ -57,13 +56,12 @@ def merge_windows(
 ) -> NDArray[np.bool_]:
     """The (920, 920) vessels: what at least half of the windows over a pixel marked, tidied."""
     vessels = (2 * _votes(masks) >= _cover()).view(np.uint8)
-    _, pieces, stats, _ = cv2.connectedComponentsWithStats(vessels)
-    long = np.hypot(stats[:, cv2.CC_STAT_WIDTH], stats[:, cv2.CC_STAT_HEIGHT]) >= SHORTEST
+    _, pieces, stats, centres = cv2.connectedComponentsWithStats(vessels)
+    columns, rows = np.nan_to_num(centres).astype(int).T
+    shortest = np.where(disc_mask[rows, columns], SHORTEST_ON_DISC, SHORTEST)
+    long = np.hypot(stats[:, cv2.CC_STAT_WIDTH], stats[:, cv2.CC_STAT_HEIGHT]) >= shortest
     long[0] = False
-    vessels = long.take(pieces).view(np.uint8)
-    wide = cv2.morphologyEx(vessels, cv2.MORPH_OPEN, cv2.getStructuringElement(2, (WIDE,) * 2))
-    vessels |= cv2.morphologyEx(wide, cv2.MORPH_CLOSE, cv2.getStructuringElement(2, (GAP,) * 2))
-    return vessels.view(bool) & valid
+    return long.take(pieces) & valid
 
 
 def _votes(masks: NDArray[np.bool_]) -> NDArray[np.uint8]:
