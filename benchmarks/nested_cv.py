@@ -34,11 +34,13 @@ def measure(shared: Path, large: bool = False) -> dict[str, Any]:
     paper = synthetic_table(300, 1248)
     with threadpool_limits(1):
         figures: dict[str, Any] = {
-            "300 x 1248": _evaluate(paper),
-            "1000 x 27": _evaluate(synthetic_table(1000, 27)),
+            "300 x 1248": _evaluate(paper, Protocol()),
+            "1000 x 27": _evaluate(synthetic_table(1000, 27), Protocol()),
             "metrics of 100000 rows": _assess(synthetic_table(100_000, 1)),
         }
-    ours, textbook = figures["300 x 1248"], _textbook(shared, paper)
+        ours = figures["300 x 1248"]
+        ours["unclipped_auc"] = _evaluate(paper, Protocol(clip=None))["auc"]
+    textbook = _textbook(shared, paper)
     ours["textbook_seconds"], ours["textbook_auc"] = textbook["total"], textbook["auc"]
     ours["times_faster"] = textbook["total"] / ours["seconds"]
     if large:
@@ -65,8 +67,8 @@ def _timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
     return time.process_time() - start, result
 
 
-def _evaluate(table: Table) -> dict[str, float]:
-    seconds, folds = _timed(cross_validate, table, Protocol(), SEED)
+def _evaluate(table: Table, protocol: Protocol) -> dict[str, float]:
+    seconds, folds = _timed(cross_validate, table, protocol, SEED)
     metrics, _ = summarise(table.labels, table.groups, folds, SEED, {})
     return {"seconds": seconds, "auc": metrics["auc"]}
 

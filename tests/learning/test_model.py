@@ -20,7 +20,7 @@ def model():
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, {"kernel": "gaussian", "select": 3}, {"features": "combined"}]
+    "settings", [{}, {"kernel": "gaussian", "select": 3}, {"features": "combined", "clip": None}]
 )
 def test_a_model_scores_the_same_after_json(settings):
     table = cohort(60, deep=(5, 1.0), **SHAPE)
@@ -37,6 +37,13 @@ def test_probabilities_match_frequencies(model, prevalence):
     for low, high in [(0, 0.1), (0.1, 0.4), (0.4, 0.7), (0.7, 1)]:
         rows = (probabilities > low) & (probabilities <= high)
         assert fresh.labels[rows].mean() == pytest.approx(probabilities[rows].mean(), abs=0.05)
+
+
+def test_one_wild_feature_is_flagged_and_does_not_decide_the_score(model):
+    healthy = np.array([-1, -1, -1, -1, 0, 0, 0])
+    wild = healthy + np.vstack([np.eye(7), -np.eye(7)]) * 5000
+    assert not model.decide(wild).any()
+    assert model.unfamiliar(wild).all()
 
 
 def test_the_families_add_up_to_the_log_odds(model):

@@ -25,7 +25,7 @@ def held_out_auc(table, protocol=QUICK):
 @pytest.mark.parametrize("features", [8, 150])
 def test_each_fold_matches_scikit_learns_nested_cross_validation(features):
     table = cohort(120, glcm=(features, 2.0))
-    protocol = replace(QUICK, c_low=0.001, c_high=1, c_count=4)
+    protocol = replace(QUICK, c_low=0.001, c_high=1, c_count=4, clip=None)
     outer = StratifiedKFold(4, shuffle=True, random_state=0).split(table.values, table.labels)
     search = GridSearchCV(
         make_pipeline(StandardScaler(), SVC(kernel="linear")),

@@ -10,7 +10,7 @@ from papilla.learning.table import Flags, Floats
 # In log-odds per standard deviation. Above zero, so that calibration keeps the scores' order.
 LEAST_SLOPE = 1e-3
 # The prior that classifiers deserve equal slopes; it decides only when the cohort is small.
-EQUAL_SLOPES = 1.0
+EQUAL_SLOPES = 0.5
 RARE_CLASS_RECALL = 0.8
 EXTREME = 1e-12
 

@@ -1,5 +1,6 @@
 """Two models on the same photographs. Every test treats a group as one case."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ def compare(
     first: tuple[Floats, Flags],
     second: tuple[Floats, Flags],
     seed: int,
-    parts: list[Integers] | None = None,
+    parts: Sequence[Integers] | None = None,
 ) -> dict[str, Any]:
     """Every test below, from each model's probabilities and decisions."""
     return {
@@ -70,7 +71,7 @@ def auc_difference(
     first: Floats,
     second: Floats,
     seed: int,
-    parts: list[Integers] | None = None,
+    parts: Sequence[Integers] | None = None,
 ) -> dict[str, Any]:
     """The first AUC less the second, with a 95% interval; given `parts`, their mean AUCs.
 

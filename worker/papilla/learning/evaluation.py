@@ -86,14 +86,14 @@ def assess(
     return _describe(labels, groups, probabilities, decisions, everything, seed, strata)
 
 
-def auc_parts(labels: Flags, folds: Integers) -> list[Integers]:
+def auc_parts(labels: Flags, folds: Integers) -> Sequence[Integers]:
     """The sets of rows whose AUCs are averaged: the folds or, if they are too small, all rows."""
     parts = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
     fewest = min(np.bincount(labels[rows], minlength=2).min() for rows in parts)
     return parts if fewest >= CASES_PER_FOLD else [np.arange(len(labels))]
 
 
-def mean_auc(labels: Flags, scores: Floats, parts: list[Integers]) -> Statistic:
+def mean_auc(labels: Flags, scores: Floats, parts: Sequence[Integers]) -> Statistic:
     """The mean of the parts' AUCs; in a resample, each counts by the share of pairs it keeps."""
     rankings = [Ranking(labels, scores, rows) for rows in parts]
     sizes = [len(ranking.positives) * len(ranking.negatives) for ranking in rankings]
@@ -111,7 +111,7 @@ def _describe(
     groups: Integers,
     probabilities: Floats,
     decisions: Flags,
-    parts: list[Integers],
+    parts: Sequence[Integers],
     seed: int,
     strata: Strata,
 ) -> dict[str, Any]:
@@ -145,7 +145,7 @@ def _headline(
     groups: Integers,
     probabilities: Floats,
     decisions: Flags,
-    parts: list[Integers],
+    parts: Sequence[Integers],
     seed: int,
 ) -> dict[str, Any]:
     positives, negatives = count_cases(labels, groups)

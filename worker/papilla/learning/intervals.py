@@ -1,6 +1,6 @@
 """95% intervals, from resampling whole groups of photographs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
@@ -19,7 +19,7 @@ Statistic = Callable[[Floats], Floats]
 
 
 def bootstrap(
-    statistics: dict[str, Statistic], labels: Flags, groups: Integers, seed: int
+    statistics: Mapping[str, Statistic], labels: Flags, groups: Integers, seed: int
 ) -> dict[str, Floats]:
     """Each statistic's estimate, lower bound and upper bound, along the first axis.
 

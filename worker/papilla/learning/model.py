@@ -31,7 +31,7 @@ class Model:
 
     def probability(self, values: Floats, prevalence: float | None = None) -> Floats:
         """The probability of the finding, where it has the given prevalence."""
-        log_odds = self._log_odds(self._scale(values))
+        log_odds = self._log_odds(self.scaling.apply(self._checked(values)))
         if prevalence is not None:
             if not 0 < prevalence < 1:
                 raise Refusal("Give the prevalence as a fraction between 0 and 1, such as 0.02.")
@@ -44,11 +44,12 @@ class Model:
 
     def unfamiliar(self, values: Floats) -> Flags:
         """Rows further from the training data than 99% of its own held-out rows."""
-        return self.familiarity.distance(self._scale(values)) > self.familiarity.limit
+        unclipped = self.scaling.standardise(self._checked(values))
+        return self.familiarity.distance(unclipped) > self.familiarity.limit
 
     def explain(self, row: Floats) -> dict[str, float]:
         """What each family adds to the log-odds, against the training data's mean."""
-        scaled = self._scale(row)
+        scaled = self.scaling.apply(self._checked(row))
         by_family = families(self.names)
         without = np.repeat(scaled, len(by_family), axis=0)
         for variant, columns in zip(without, by_family.values(), strict=True):
@@ -83,7 +84,7 @@ class Model:
         except (AttributeError, OverflowError, TypeError, ValueError) as error:
             raise Refusal(f"The model is damaged: {error}. Export it again.") from error
 
-    def _scale(self, values: Floats) -> Floats:
+    def _checked(self, values: Floats) -> Floats:
         values = np.atleast_2d(np.asarray(values, np.float32))
         if values.shape[1:] != (len(self.names),):
             raise Refusal(
@@ -91,7 +92,7 @@ class Model:
                 "Measure the photographs with the model's recipe."
             )
         require_finite(values, self.names)
-        return self.scaling.apply(values)
+        return values
 
     def _log_odds(self, scaled: Floats) -> Floats:
         return np.sum([scorer.score(scaled) for scorer in self.scorers], axis=0)
@@ -116,7 +117,11 @@ def _read_model(data: dict[str, Any]) -> Model:
         names=tuple(names),
         prevalence=float(_read(data, "prevalence", above=0, below=1)),
         threshold=float(_read(data, "threshold", above=0, below=1)),
-        scaling=Scaling(_read(scaling, "mean", width), _read(scaling, "scale", width, above=0)),
+        scaling=Scaling(
+            _read(scaling, "mean", width),
+            _read(scaling, "scale", width, above=0),
+            None if scaling["clip"] is None else float(_read(scaling, "clip", above=0)),
+        ),
         scorers=tuple(_read_scorer(scorer, width) for scorer in data["scorers"]),
         familiarity=Familiarity(
             _read(familiarity, "axes", len(familiarity["axes"]), width),

@@ -14,11 +14,12 @@ FEWEST_INNER_FOLDS = 2
 
 @dataclass(frozen=True)
 class Protocol:
-    """The defaults are the NVD paper's (section 3.6).
+    """The folds and the values of C default to the NVD paper's (section 3.6).
 
     The paper's features go to an SVM with `kernel`, over `c_count` log-spaced values of C, after
     mRMR has kept `select` of them. The `deep` family goes to a logistic regression. `features`
     says which of the two are used. A target sensitivity or specificity moves the threshold.
+    Standardised features are cut off at `clip` standard deviations.
     """
 
     outer_folds: int = 10
@@ -28,6 +29,7 @@ class Protocol:
     c_low: float = 0.1
     c_high: float = 100.0
     c_count: int = 20
+    clip: float | None = 3.0
     select: int | None = None
     target_sensitivity: float | None = None
     target_specificity: float | None = None
@@ -45,6 +47,7 @@ class Protocol:
             "Give at least one value of C, in a range above zero.": (
                 0 < self.c_low <= self.c_high and self.c_count >= 1
             ),
+            "Clip features at more than 0 standard deviations.": self.clip is None or self.clip > 0,
             "Select at least one feature.": self.select is None or self.select >= 1,
             "Give a target sensitivity or a target specificity, not both.": len(targets) < 2,
             "Give the target as a fraction between 0 and 1, such as 0.95.": all(

@@ -14,17 +14,28 @@ SOFT_LIMIT = 3.0
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
+    """Standard scores, which a classifier sees no further than `clip` from zero.
+
+    A histogram bin that barely varies on one camera can lie thousands of standard deviations out
+    on another, and would then decide the score alone.
+    """
+
     mean: Floats
     scale: Floats
+    clip: float | None
 
     @classmethod
-    def fit(cls, values: Floats) -> "Scaling":
+    def fit(cls, values: Floats, clip: float | None = None) -> "Scaling":
         mean = values.mean(axis=0, dtype=np.float64)
         centred = values - mean
         spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(values))
-        return cls(mean, np.where(spread > ROUNDING * np.abs(mean), spread, 1.0))
+        return cls(mean, np.where(spread > ROUNDING * np.abs(mean), spread, 1.0), clip)
 
     def apply(self, values: Floats) -> Floats:
+        scaled = self.standardise(values)
+        return scaled if self.clip is None else scaled.clip(-self.clip, self.clip, out=scaled)
+
+    def standardise(self, values: Floats) -> Floats:
         scaled = values - self.mean
         scaled /= self.scale
         return scaled

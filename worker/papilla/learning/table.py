@@ -45,7 +45,7 @@ def require_finite(values: Floats, names: Sequence[str]) -> None:
     finite = np.isfinite(values).all(axis=0)
     if not finite.all():
         raise Refusal(
-            f"The feature {names[finite.argmin()]} is missing or infinite for some photographs. "
+            f"The feature {names[int(finite.argmin())]} is missing or infinite for some photographs. "
             "Measure them again, or leave them out."
         )
 
