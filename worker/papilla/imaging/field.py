@@ -14,6 +14,8 @@ from papilla.imaging.view import View, resize
 SIDE = 256  # the longer side at which the field is sought
 SMALLEST = 12  # pixels across a field, at that size
 FLAT = 3  # grey levels by which compression alone varies an even colour
+RINGING = 24  # and by which it does beside a sharp edge
+DARK, WHITE = 60, 240  # levels beyond which a colourless corner is surely background
 NOISIEST = 6  # a corner that varies more holds some retina too
 CONTRASTS = np.array([0.04, 0.07, 0.11, 0.17, 0.25])  # thresholds, as shares of the field's
 # A whole field shows this much of its rim, fills this much of it, and hardly passes beyond it.
@@ -48,7 +50,7 @@ def find_field(photograph: Photograph) -> Field:
     reduced = np.maximum(np.round(size * scale), 1).astype(int)
     if reduced.min() < SMALLEST:
         raise Declined(f"{size[0]} x {size[1]} pixels is too small or narrow to show a retina")
-    pixels = cv2.medianBlur(resize(photograph.pixels(scale), reduced), 3)
+    pixels: NDArray = cv2.medianBlur(resize(photograph.pixels(scale), reduced), 3)
     corner, pixels = _without_padding(pixels)
     outline, rim = _outline(pixels)
     step = size / reduced
@@ -74,50 +76,56 @@ def _without_padding(pixels: NDArray[np.uint8]) -> tuple[NDArray, NDArray[np.uin
     for _ in range(3):  # a frame of one colour may surround a background of another
         for axis in (0, 1):
             lines = np.ascontiguousarray(pixels.swapaxes(0, 1) if axis else pixels)
-            varied = np.flatnonzero(np.ptp(lines, axis=0).max(axis=1) >= FLAT)
-            if len(varied) < SMALLEST:
+            spread = np.ptp(lines, axis=0).max(axis=1)
+            first, end = _padding(spread), len(spread) - _padding(spread[::-1])
+            if spread.max() < FLAT or end - first < SMALLEST:
                 raise Declined("the photograph is blank")
-            # The line next to padding is partly padding.
-            first = varied[0] + (varied[0] > 0)
-            last = varied[-1] - (varied[-1] < lines.shape[1] - 1)
-            pixels = pixels[first : last + 1] if axis else pixels[:, first : last + 1]
+            pixels = pixels[first:end] if axis else pixels[:, first:end]
             corner[axis] += first
     return corner, np.ascontiguousarray(pixels)
 
 
-def _background(pixels: NDArray[np.uint8]) -> tuple[NDArray, float] | None:
-    """The colour around the field and how much it varies; None if every corner shows retina."""
+def _padding(spread: NDArray[np.uint8]) -> int:
+    """How many of the first lines are padding, given the range of levels in each."""
+    even = int(np.argmax(spread >= FLAT))
+    # Compression makes the next few lines ring, and one more is partly padding.
+    return even and even + int(np.cumprod(spread[even : even + 3] < RINGING).sum()) + 1
+
+
+def _backgrounds(pixels: NDArray[np.uint8]) -> tuple[list[NDArray], float]:
+    """The colours around the field, none if every corner shows retina, and how much they vary."""
     ends = (slice(0, 6), slice(-6, None))
     patches = np.array([pixels[rows, columns].reshape(-1, 3) for rows in ends for columns in ends])
     colours = np.median(patches, axis=1)
     noise = np.median(np.abs(patches - colours[:, None]).max(axis=2), axis=1)
     alike = np.abs(colours[:, None] - colours).max(axis=2) <= FLAT
     red, _, blue = colours.T
-    black = (colours.max(axis=1) < 20) | ((colours.max(axis=1) < 60) & (red - blue < 12))
-    white = colours.min(axis=1) > 240
+    black = (colours.max(axis=1) < 20) | ((colours.max(axis=1) < DARK) & (red - blue < 12))
+    white = colours.min(axis=1) > WHITE
     # Retina is red, and is hardly ever the same in three corners.
     plain = (alike.sum(axis=1) >= 3) & (red - blue < 12)
-    for chosen in (plain, black, white):
-        if chosen.any():
-            variation = np.clip(2 * noise[chosen].min(), FLAT, NOISIEST)
-            return np.median(colours[chosen], axis=0), float(variation)
-    return None
+    kinds = [plain] if plain.any() else [kind for kind in (black, white) if kind.any()]
+    variation = np.clip(2 * noise[plain | black | white].min(initial=NOISIEST), FLAT, NOISIEST)
+    return [np.median(colours[kind], axis=0) for kind in kinds], float(variation)
 
 
 def _outline(pixels: NDArray[np.uint8]) -> tuple[NDArray, Rim | None]:
     """A convex polygon around the retina, and the rim if most of the camera's field shows."""
     right, bottom = np.array(pixels.shape[1::-1]) - 0.5
     frame = np.array([[-0.5, -0.5], [right, -0.5], [right, bottom], [-0.5, bottom]])
-    background = _background(pixels)
-    if background is None:
+    colours, noise = _backgrounds(pixels)
+    if not colours:
         return frame, None
-    colour, noise = background
-    red, green, blue = cv2.split(cv2.absdiff(pixels, (*colour, 0)))
-    contrast = np.maximum(np.maximum(red, green), blue)
+    differences = [cv2.split(cv2.absdiff(pixels, np.append(colour, 0))) for colour in colours]
+    contrast = np.max(differences, axis=1).min(axis=0)
     # Opening parts lettering and specks from the field.
     contrast = cv2.morphologyEx(contrast, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
     thresholds = np.maximum(CONTRASTS * np.percentile(contrast[::4, ::4], 70), noise / 2)
-    boundaries = [b for level in thresholds if (b := _boundary(contrast > level)) is not None]
+    boundaries = [
+        b
+        for level in np.unique(thresholds.astype(int))
+        if (b := _boundary(contrast > level)) is not None
+    ]
     if not boundaries:
         raise Declined("the photograph is blank")
     inner = cv2.erode(contrast, np.ones((3, 3), np.uint8))
@@ -129,11 +137,13 @@ def _outline(pixels: NDArray[np.uint8]) -> tuple[NDArray, Rim | None]:
         spill = cv2.contourArea(bright) - within
         if area > LEAST_FILLED * np.pi * rim.radii.prod() and spill < MOST_SPILT * area:
             return cv2.convexHull(outline)[:, 0].astype(float), rim
+    if colours[0].max() >= DARK and colours[0].min() <= WHITE:
+        return frame, None  # with no rim, grey corners are a greyscale photograph's retina
     lit = _hull(cv2.erode(inner, np.ones((3, 3), np.uint8)) > 3 * noise)
     return (frame if lit is None else lit.astype(float)), None
 
 
-def _boundary(lit: NDArray[np.bool_]) -> NDArray[np.int32] | None:
+def _boundary(lit: NDArray[np.bool_]) -> NDArray | None:
     """The (n, 2) pixels along the edge of the largest lit area, if it could be a field."""
     contours, _ = cv2.findContours(lit.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     largest = max(contours, key=cv2.contourArea, default=None)

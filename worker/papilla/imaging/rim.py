@@ -17,7 +17,7 @@ MOST_SQUASHED = 2.2
 class Rim:
     centre: NDArray[np.float64]
     radii: NDArray[np.float64]  # along x and y; equal unless clearly squashed
-    seen: float  # the share of its circumference that has boundary points on it
+    seen: float  # the share of its circumference along which it is a sharp edge
 
     def polygon(self, inset: float) -> NDArray[np.float64]:
         angles = np.linspace(0, 2 * np.pi, 72, endpoint=False)
@@ -43,10 +43,16 @@ def fit_rim(boundaries: list[NDArray]) -> Rim | None:
     # A short arc fits many ellipses, so the extra freedom has to earn its place.
     squashed = ellipse[2:].max() > SQUASHED * ellipse[2:].min()
     best = ellipse if squashed and ellipse_votes > 1.05 * circle_votes else circle
-    on_rim = np.abs(_distances(points, best[None])[0]) < TOLERANCE
-    x, y = ((points[on_rim] - best[:2]) / best[2:]).T
-    sectors, _ = np.histogram(np.arctan2(y, x), 36, (-np.pi, np.pi))
-    return Rim(best[:2], best[2:], float((sectors > 0).mean()))
+    # A rim is sharp, so that several boundaries meet on it; on a shadow's edge they lie apart.
+    meeting = np.sum([_sectors_met(boundary, best) for boundary in boundaries], axis=0)
+    return Rim(best[:2], best[2:], float((meeting >= min(2, len(boundaries))).mean()))
+
+
+def _sectors_met(points: NDArray, ellipse: NDArray) -> NDArray[np.bool_]:
+    """For each ten degrees of the ellipse, whether a point lies on it there."""
+    on_rim = np.abs(_distances(points, ellipse[None])[0]) < TOLERANCE
+    x, y = ((points[on_rim] - ellipse[:2]) / ellipse[2:]).T
+    return np.histogram(np.arctan2(y, x), 36, (-np.pi, np.pi))[0] > 0
 
 
 def _consensus(points: NDArray, samples: NDArray, circular: bool) -> tuple[NDArray, float]:

@@ -41,7 +41,8 @@ class View:
     def sample(self, photograph: Photograph, channel: int | None = None) -> NDArray[np.uint8]:
         """The view's pixels, RGB or one channel; the photograph's edge is repeated beyond it."""
         pixels = photograph.pixels(1 / self.step.min())
-        scale = np.array(pixels.shape[1::-1]) / (photograph.width, photograph.height)
+        # A whole number of pixels went into each; the sides were rounded up, so aren't exact.
+        scale = 1 / round(max(photograph.width, photograph.height) / max(pixels.shape[:2]))
         step, origin = self.step * scale, (self.origin + 0.5) * scale - 0.5
         low = np.clip(np.floor(origin - 2 * step - 2), 0, np.array(pixels.shape[1::-1]) - 1)
         high = np.maximum(np.ceil(origin + step * (self.side + 2) + 2), low + 1)

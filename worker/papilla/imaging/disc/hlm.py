@@ -28,6 +28,7 @@ GRID = 4  # pixels between the places that are voted on
 ANGLE, DISTANCE = 0.35, 0.2 * DISC
 REACH = 2.5 * DISC  # the distance at which a line's vote is halved
 ONE_SIDED = 0.02  # what vessels on one side count towards the other, for a disc at the edge
+DULL = 0.03  # a spot that outshines its surround by less, in log intensity, gains less too
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def locate(pixels: NDArray[np.uint8], inside: NDArray[np.bool_]) -> Location:
         raise Declined("too little retina shows for the disc to be found")
     green = log_level(pixels[..., 1], inside)
     depth = ridge_depth(green, VESSEL_WIDTHS) * inside
-    vessels = depth > max(FAINTEST, np.quantile(depth[inside], 1 - VESSEL_SHARE))
+    vessels = depth > max(FAINTEST, float(np.quantile(depth[inside], 1 - VESSEL_SHARE)))
     _, parts, boxes, _ = cv2.connectedComponentsWithStats(vessels.view(np.uint8))
     lines = fit_lines(depth * vessels)
     rows, columns = np.nonzero(inside[::GRID, ::GRID])
@@ -65,7 +66,9 @@ def locate(pixels: NDArray[np.uint8], inside: NDArray[np.bool_]) -> Location:
     batches = np.array_split(places, 1 + len(places) * len(lines.weights) // 16384)
     tally = np.concatenate([votes(batch, lines, parabolic=complete) for batch in batches])
     brightness = _bright_spots((green + log_level(pixels[..., 0], inside)) / 2)[rows, columns]
-    x, y = places[np.argmax(tally * np.exp(brightness / max(brightness.max(), 0.01)))]
+    x, y = places[
+        np.argmax(tally * np.exp(np.maximum(brightness, 0) / max(brightness.max(), DULL)))
+    ]
     return Location(float(x), float(y), complete)
 
 
@@ -74,7 +77,7 @@ def fit_lines(depth: NDArray[np.float32]) -> Lines:
     cut = (depth > 0).view(np.uint8)
     cut[::PIECE] = cut[:, ::PIECE] = 0
     y, x = np.nonzero(cut)
-    piece, weight = cv2.connectedComponents(cut)[1][y, x] - 1, depth[y, x]
+    piece, weight = cv2.connectedComponents(cut)[1][y, x].astype(int) - 1, depth[y, x]
     mass = np.bincount(piece, weight)
 
     def mean(values: NDArray) -> NDArray:

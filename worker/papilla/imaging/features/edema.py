@@ -13,6 +13,7 @@ from papilla.imaging.outcomes import Declined
 from papilla.imaging.photograph import Photograph
 
 SIDE = 128  # pixels across the region, whatever the photograph's size
+BLUR = 0.7  # pixels of the region; it hides how sharply each size of file was resampled
 LINE_SHARE = 1 / 2  # of the retina's diameter
 MARGIN = round(SIDE * (LINE_SHARE / REGION_SHARE - 1) / 2)  # by which the line passes the region
 # Without a rim, a disc under the first share of the photograph is in a whole field, and one over
@@ -31,26 +32,34 @@ def measure(photograph: Photograph, field: Field, disc: Disc) -> NDArray[np.floa
         raise Declined("the photograph is greyscale, and the edema features need colour")
     side = SIDE + 2 * MARGIN
     view = field.view(disc.x, disc.y, _region_width(field, disc) * side / SIDE, side)
-    pixels, inside, on_disc = view.sample(photograph), field.mask(view), view.fill(disc.outline)
-    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    middle = side // 2
-    line = grey[middle - 1 : middle + 1].mean(axis=0)[inside[middle - 1 : middle + 1].all(axis=0)]
-    region = np.s_[MARGIN:-MARGIN, MARGIN:-MARGIN]
-    pixels, grey, inside, on_disc = (a[region].copy() for a in (pixels, grey, inside, on_disc))
-    on_disc &= inside
-    if len(line) < 2 or not on_disc.any():
-        raise Declined("the disc lies outside the part of the photograph that shows retina")
-    grey = fill(grey.astype(np.float32), ~inside).round().astype(np.uint8)
+    inside = field.mask(view)
+    on_disc = view.fill(disc.outline) & inside
+    middle, region = np.s_[side // 2 - 1 : side // 2 + 1], np.s_[MARGIN:-MARGIN, MARGIN:-MARGIN]
+    if not inside[middle, middle].all():
+        raise Declined("the disc's centre lies outside the retina that the photograph shows")
+    if not on_disc[region].any():
+        raise Declined("the disc's outline encloses no retina")
+    pixels = _softened(view.sample(photograph), inside)
+    grey: NDArray = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+    line = grey[middle].mean(axis=0)[inside[middle].all(axis=0)]
+    pixels, grey = pixels[region], grey[region]
+    inside, on_disc = inside[region].copy(), on_disc[region]
     families = {
         "glcm": glcm.measure(grey, inside),
         "vessel": vessel.measure(pixels[..., 1], inside, on_disc),
-        "colour": colour.measure(pixels, grey, inside),
+        "colour": colour.measure(pixels, grey, on_disc),
         "profile": profile.measure(line),
     }
     values = {
         f"{f}_{name}": value for f, named in families.items() for name, value in named.items()
     }
     return np.array([values[name] for name in NAMES + EXTRA_NAMES], np.float32)
+
+
+def _softened(pixels: NDArray[np.uint8], inside: NDArray[np.bool_]) -> NDArray:
+    """Blurred a little, with the retina continued over the background so that no rim shows."""
+    channels = [fill(channel.astype(np.float32), ~inside) for channel in cv2.split(pixels)]
+    return cv2.convertScaleAbs(cv2.GaussianBlur(cv2.merge(channels), (0, 0), BLUR))
 
 
 def _region_width(field: Field, disc: Disc) -> float:

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 from papilla.imaging.ridges import log_level, ridge_depth
 
 WIDTHS = (2.5, 5.0)  # pixels of the region
-DEPTH = 0.025  # in log intensity
-SMALLEST = 6  # pixels; a smaller piece is noise
+# In log intensity. Counts at one threshold jump with the least noise; their mean is steadier.
+DEPTHS = np.geomspace(0.015, 0.04, 8)
+SMALLEST = 10  # pixels; a smaller piece is noise
 NAMES = ("vdi", "vdip", "largest_area", "mean_area", "deviation", "kurtosis")
 EXTRA_NAMES = ("density", "disc_density", "skewness")
 
@@ -16,28 +17,35 @@ EXTRA_NAMES = ("density", "disc_density", "skewness")
 def measure(
     green: NDArray[np.uint8], inside: NDArray[np.bool_], disc: NDArray[np.bool_]
 ) -> dict[str, float]:
-    """Areas are shares of the pixels `inside`, so that a region cut by the rim is comparable."""
+    """`disc` is a part of `inside`, of which areas are shares, since the rim may cut a region."""
     depth = ridge_depth(log_level(green, inside), WIDTHS)
-    vessels = (depth > DEPTH) & inside
-    pieces, on_disc = _piece_areas(vessels), _piece_areas(vessels & disc)
     area = np.count_nonzero(inside)
+    count, largest, mean, total = _pieces(depth * inside)
+    count_on_disc, _, _, total_on_disc = _pieces(depth * disc)
     values = depth[inside].astype(float)
     deviation = values.std()
     scores = (values - values.mean()) / max(deviation, 1e-4)
     squares = scores * scores
     return {
-        "vdi": len(pieces),
-        "vdip": len(on_disc),
-        "largest_area": pieces.max(initial=0) / area,
-        "mean_area": pieces.sum() / max(len(pieces), 1) / area,
+        "vdi": count,
+        "vdip": count_on_disc,
+        "largest_area": largest / area,
+        "mean_area": mean / area,
         "deviation": deviation,
         "kurtosis": (squares * squares).mean(),
-        "density": pieces.sum() / area,
-        "disc_density": on_disc.sum() / max(np.count_nonzero(disc & inside), 1),
+        "density": total / area,
+        "disc_density": total_on_disc / np.count_nonzero(disc),
         "skewness": (squares * scores).mean(),
     }
 
 
-def _piece_areas(vessels: NDArray[np.bool_]) -> NDArray[np.int32]:
-    areas = cv2.connectedComponentsWithStats(vessels.view(np.uint8))[2][1:, cv2.CC_STAT_AREA]
-    return areas[areas >= SMALLEST]
+def _pieces(depth: NDArray[np.float32]) -> NDArray[np.float64]:
+    """The number of separate vessels, and their largest, mean and total area."""
+    rows = []
+    for threshold in DEPTHS:
+        stats = cv2.connectedComponentsWithStats((depth > threshold).view(np.uint8))[2]
+        areas = stats[1:, cv2.CC_STAT_AREA]
+        areas = areas[areas >= SMALLEST]
+        total = areas.sum()
+        rows.append((len(areas), areas.max(initial=0), total / max(len(areas), 1), total))
+    return np.mean(rows, axis=0)
