@@ -1,17 +1,21 @@
 """Model versions, with their lineage and metrics. Nothing changes once a version has its number."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ForeignKey, UniqueConstraint, select
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, func, select
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
 from papilla.schema.base import ID, NEVER_REUSE_IDS, Base, Created, Json, Key
+from papilla.schema.database import lock
 from papilla.schema.errors import NotFound
 
 TRAINING, TEST = "training", "test"
 EXCLUDED = "excluded"
 CROSS_VALIDATION = "cross-validation"
+PRODUCTION = "production"
+ALIAS = r"[a-z][a-z0-9_-]{0,39}"
 
 
 class ModelVersion(Base):
@@ -76,12 +80,66 @@ class Metrics(Base):
     values: Mapped[Json]
 
 
+class Study(Base):
+    """The papers' analyses of the photographs that a version was trained on."""
+
+    __tablename__ = "studies"
+
+    model_id: Mapped[int] = mapped_column(
+        ID, ForeignKey("models.id", ondelete="CASCADE"), primary_key=True
+    )
+    values: Mapped[Json]
+
+
+class Promotion(Base):
+    """One move of an alias. The latest says which version the alias names."""
+
+    __tablename__ = "promotions"
+    __table_args__ = (Index(None, "finding", "alias", "id"),)
+
+    id: Mapped[Key]
+    finding: Mapped[str]
+    alias: Mapped[str]
+    model_id: Mapped[int] = mapped_column(ID, ForeignKey("models.id"))
+    rollback: Mapped[bool]
+    reason: Mapped[str | None]
+    author: Mapped[str]
+    created_at: Mapped[Created]
+
+    model: Mapped[ModelVersion] = relationship()
+
+
+def aliased(session: Session, finding: str, alias: str = PRODUCTION) -> ModelVersion | None:
+    moves = select(ModelVersion).join(Promotion).filter_by(finding=finding, alias=alias)
+    return session.scalar(moves.order_by(Promotion.id.desc()).limit(1))
+
+
 def get_model(session: Session, name: str) -> ModelVersion:
-    """The version that `edema:3` names."""
-    match = re.fullmatch(r"(\w+):(\d{1,9})", name.strip().lower())
+    """The version that `edema:3` or `edema@production` names."""
+    match = re.fullmatch(rf"(\w+)(?::(\d{{1,9}})|@({ALIAS}))", name.strip().lower())
     if not match:
-        raise NotFound(f"{name!r} is not a model's name, such as edema:3.")
-    query = select(ModelVersion).filter_by(finding=match[1], number=int(match[2]))
-    if version := session.scalar(query):
-        return version
-    raise NotFound(f"There is no model {name}. `papilla model list` shows them all.")
+        raise NotFound(f"{name!r} is not a model's name, such as edema:3 or edema@production.")
+    finding, number, alias = match.groups()
+    if alias:
+        version = aliased(session, finding, alias)
+        advice = f"`papilla model promote {finding}:N` puts a version there"
+    else:
+        query = select(ModelVersion).filter_by(finding=finding, number=int(number))
+        version, advice = session.scalar(query), "`papilla model list` shows them all"
+    if version is None:
+        raise NotFound(f"There is no model {name}. {advice}.")
+    return version
+
+
+def members_of(session: Session, model_id: int) -> Sequence[Member]:
+    return session.scalars(
+        select(Member).filter_by(model_id=model_id).order_by(Member.position)
+    ).all()
+
+
+def next_number(session: Session, finding: str) -> int:
+    """Nobody else can take it before this transaction ends."""
+    lock(session, "versions")
+    return (
+        session.scalar(select(func.max(ModelVersion.number)).filter_by(finding=finding)) or 0
+    ) + 1

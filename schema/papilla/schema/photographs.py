@@ -3,10 +3,11 @@
 from typing import Any
 
 from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint
-from sqlalchemy.orm import Mapped, attribute_keyed_dict, mapped_column, relationship
+from sqlalchemy.orm import Mapped, attribute_keyed_dict, mapped_column, relationship, validates
 
 from papilla.schema.base import ID, NEVER_REUSE_IDS, Base, Created, Json, Key
 from papilla.schema.datasets import Dataset
+from papilla.schema.scores import StoredScore
 
 READ_AGAIN = "read again"  # a stamp that no file has
 ORIGINALS_LOCK = "originals"  # held to add, group or free them
@@ -63,6 +64,16 @@ class Photograph(Base):
         cascade="all, delete-orphan",
         passive_deletes=True,
     )
+
+    scores: Mapped[list[StoredScore]] = relationship(
+        cascade="all, delete-orphan", passive_deletes=True
+    )
+
+    @validates("sha256", "disc")
+    def _drop_stale_scores(self, name: str, value: object) -> object:
+        if value != getattr(self, name):
+            self.scores.clear()
+        return value
 
     def set_label(self, finding: str, positive: bool | None, author: str) -> "Change | None":
         """Set or clear a label. The caller adds the returned record of it to the session."""

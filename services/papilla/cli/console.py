@@ -38,8 +38,8 @@ json_option = click.option(
 )
 
 
-def reports(render: Callable[[Result], Iterator[str]]) -> Callable[[Command], Command]:
-    """Print what a command returns: as JSON with `--json`, and else as `render`'s lines."""
+def reports(render: Callable[[Result], Iterator[str]] | str) -> Callable[[Command], Command]:
+    """Print what a command returns: as JSON with `--json`, and else as lines, or by a format."""
 
     def decorate(command: Command) -> Command:
         @json_option
@@ -52,7 +52,10 @@ def reports(render: Callable[[Result], Iterator[str]]) -> Callable[[Command], Co
                 if as_json:
                     click.echo(json.dumps({"error": str(refusal)}))
                 raise
-            for line in [json.dumps(result)] if as_json else render(result):
+            if as_json:
+                click.echo(json.dumps(result))
+                return
+            for line in [render.format(**result)] if isinstance(render, str) else render(result):
                 click.echo(printable(line))
 
         return run

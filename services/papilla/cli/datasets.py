@@ -1,5 +1,6 @@
 """`papilla dataset`: registering photographs and looking after them."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -73,7 +74,7 @@ def add(
     """
     from papilla.operations.registering import survey
 
-    addition = survey(path, Options(**source))
+    addition = survey(path, Options(follow_links=True, **source))
     if dry_run:
         return {"dataset": name, "dry_run": True} | addition.preview()
     site = console.open_site()
@@ -187,6 +188,6 @@ def remove(name: str, yes: bool) -> Result:
     """
     from papilla.operations.datasets import remove_dataset
 
-    if not yes and click.get_text_stream("stdin").isatty():
+    if not yes and sys.stdin.isatty():
         click.confirm(f"Remove {name} with its corrections?", abort=True, err=True)
     return remove_dataset(console.open_site(), name)

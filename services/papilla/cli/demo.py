@@ -11,7 +11,7 @@ from papilla.cli.console import Result, reports
 from papilla.pipeline.stage import Choices
 from papilla.sources.options import Options
 
-EYES_PER_CLASS = 12
+EYES_PER_CLASS = 20
 NOTICE = (
     "The demo's cohorts are synthetic drawings. Their figures show that Papilla works, and say "
     "nothing about real eyes."
@@ -43,8 +43,9 @@ def demo(out: Path, workers: int | None) -> Result:
     from papilla.operations.reports import model_report
     from papilla.operations.site import Site
     from papilla.operations.training import Request
-    from papilla.pipeline.analysis import Analysis, all_steps
+    from papilla.pipeline.analysis import Analysis
     from papilla.pipeline.finding import get_finding
+    from papilla.pipeline.steps import Steps
     from papilla.schema.models import get_model
 
     click.echo(NOTICE, err=True)
@@ -65,6 +66,6 @@ def demo(out: Path, workers: int | None) -> Result:
                 )
             trained.append(result | {"report": str(report)})
     site.database.close()
-    analysis = Analysis(out / "retina", all_steps(), Choices(), overlays=True)
+    analysis = Analysis(out / "retina", Steps(), Choices(), overlays=True)
     retina = analysis.run([write_retina(out)], {})
     return {"notice": NOTICE, "models": trained, "retina": retina, "home": str(site.settings.home)}

@@ -4,7 +4,20 @@ import sys
 
 import click
 
-from papilla.cli import console, datasets, demo, jobs, measuring, models, roles, training
+from papilla.cli import (
+    console,
+    datasets,
+    demo,
+    jobs,
+    measuring,
+    models,
+    roles,
+    schedules,
+    scoring,
+    serving,
+    training,
+    upkeep,
+)
 from papilla.pipeline.processes import use_one_thread
 from papilla.schema.errors import Refusal
 
@@ -17,11 +30,18 @@ from papilla.schema.errors import Refusal
         training.train,
         measuring.predict,
         measuring.analyze,
+        scoring.score,
+        scoring.features,
+        training.study,
         datasets.dataset,
         models.model,
         jobs.job,
+        schedules.schedule,
         roles.worker,
+        roles.scheduler,
         demo.demo,
+        *serving.COMMANDS,
+        *upkeep.COMMANDS,
     ],
 )
 @click.version_option(package_name="papilla")

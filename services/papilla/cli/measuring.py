@@ -50,11 +50,11 @@ def analyze(
     workers: int | None,
 ) -> Result:
     """Find discs and vessels and measure features, with no database and no model."""
-    from papilla.pipeline.analysis import Analysis, all_steps
+    from papilla.pipeline.analysis import Analysis
     from papilla.pipeline.files import manual_discs, photographs_in
+    from papilla.pipeline.steps import Steps
 
-    chosen = steps.lower().replace(",", " ").split() if steps else all_steps()
-    analysis = Analysis(out, chosen, Choices(disc_method), overlays)
+    analysis = Analysis(out, Steps(steps), Choices(disc_method), overlays)
     files = [file for file in photographs_in(paths) if not analysis.own_files(file)]
     placed = manual_discs(discs, paths, files) if discs else {}
     with console.progress_bar("photographs", len(files)) as bar:
@@ -62,7 +62,7 @@ def analyze(
 
 
 @click.command()
-@click.argument("name", metavar="MODEL")
+@options.model
 @paths_argument
 @click.option("--out", required=True, type=options.PATH, metavar="FILE.csv", help="For the scores.")
 @options.prevalence

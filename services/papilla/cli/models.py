@@ -2,11 +2,21 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from papilla.cli import console, options
 from papilla.cli.console import Result, reports
+
+if TYPE_CHECKING:
+    from papilla.operations.attending import Attendant
+    from papilla.operations.site import Site
+
+alias_options = options.together(
+    click.option("--alias", default="production", show_default=True),
+    click.option("--reason", metavar="TEXT", help="Kept in the history."),
+)
 
 
 @click.group()
@@ -37,10 +47,22 @@ def model_lines(result: Result) -> Iterator[str]:
     yield from console.problem_lines(result["problems"])
 
 
+def await_version(site: "Site", own: "Attendant", model_id: int, job_id: int | None) -> Result:
+    from papilla.operations.models import describe_model
+    from papilla.schema.models import ModelVersion
+
+    if job_id:
+        console.finish(own, job_id)
+    with site.database.read() as session:
+        version = session.get_one(ModelVersion, model_id)
+        return describe_model(session, version) | {"reused": job_id is None}
+
+
 def _list_lines(result: Result) -> Iterator[str]:
     rows = [
         {
             "model": one["model"],
+            "alias": ", ".join(one["aliases"]),
             "auc": f"{one['auc']:.3f}",
             "features": one["features"],
             "datasets": ", ".join(one["datasets"]),
@@ -63,7 +85,7 @@ def list_(target: str | None) -> Result:
 
 
 @model.command()
-@click.argument("name", metavar="MODEL")
+@options.model
 @reports(model_lines)
 def show(name: str) -> Result:
     """Show a version's metrics; with --json, its lineage too."""
@@ -76,9 +98,9 @@ def show(name: str) -> Result:
 
 
 @model.command()
-@click.argument("name", metavar="MODEL")
+@options.model
 @click.argument("file", type=options.PATH)
-@reports(lambda result: iter([f"The report of {result['model']} is {result['out']}"]))
+@reports("The report of {model} is {out}")
 def report(name: str, file: Path) -> Result:
     """Write a version's self-contained HTML report."""
     from papilla.operations.reports import model_report
@@ -88,3 +110,106 @@ def report(name: str, file: Path) -> Result:
         version = get_model(session, name)
         file.write_text(model_report(session, version), encoding="utf-8")
     return {"model": version.name, "out": str(file)}
+
+
+def _comparison_lines(result: Result) -> Iterator[str]:
+    low, high = result["difference_ci"]
+    votes = result["mcnemar"]
+    yield "On {photographs} photographs ({positives} positive) that neither trained on:".format(
+        **result
+    )
+    yield "  AUC {first_auc:.3f} for {first}, {second_auc:.3f} for {second}".format(**result)
+    yield f"  Difference {result['difference']:+.3f}  (95% interval {low:+.3f} to {high:+.3f})"
+    yield f"  DeLong's test: p = {result['delong']['p']:.3g}"
+    yield "  McNemar's test: p = {p:.3g} ({first_better} cases to {second_better})".format(**votes)
+
+
+@model.command()
+@click.argument("first", metavar="MODEL")
+@click.argument("second", metavar="MODEL")
+@reports(_comparison_lines)
+def compare(first: str, second: str) -> Result:
+    """Test two versions against each other on the photographs that both held out."""
+    from papilla.operations.comparing import compare_models
+    from papilla.schema.models import get_model
+
+    with console.open_site().database.read() as session:
+        return compare_models(session, get_model(session, first), get_model(session, second))
+
+
+@model.command()
+@options.model
+@alias_options
+@reports("{model} is now {alias}.")
+def promote(name: str, alias: str, reason: str | None) -> Result:
+    """Make a version its finding's production model."""
+    from papilla.operations import registry
+    from papilla.schema.models import get_model
+
+    with console.open_site().database.write() as session:
+        return registry.promote(session, get_model(session, name), console.author(), reason, alias)
+
+
+@model.command()
+@click.argument("target")
+@alias_options
+@reports("{model} is {alias} again, in place of {previous}.")
+def rollback(target: str, alias: str, reason: str | None) -> Result:
+    """Undo the latest promotion for TARGET. Repeat it to go further back."""
+    from papilla.operations.registry import roll_back
+
+    with console.open_site().database.write() as session:
+        return roll_back(session, target, console.author(), reason, alias)
+
+
+@model.command()
+@click.argument("target")
+@reports(lambda result: console.table_lines(result["history"], "Nothing has been promoted."))
+def history(target: str) -> Result:
+    """Show who moved TARGET's aliases, when and why."""
+    from papilla.operations.registry import promotion_history
+
+    with console.open_site().database.read() as session:
+        return {"history": promotion_history(session, target)}
+
+
+@model.command()
+@options.model
+@click.argument("file", type=options.PATH)
+@reports("Exported {model} to {out}")
+def export(name: str, file: Path) -> Result:
+    """Write a version as one checked file, with no file names or patient ids in it."""
+    from papilla.operations.transfer import export_model
+    from papilla.schema.models import get_model
+
+    with console.open_site().database.read() as session:
+        version = get_model(session, name)
+        file.write_bytes(export_model(session, version))
+    return {"model": version.name, "out": str(file)}
+
+
+@model.command("import")
+@click.argument("file", type=options.PATH)
+@reports("Imported as {model}. A positive means: {meaning}")
+def import_(file: Path) -> Result:
+    """Add an exported version to this home. It is not promoted."""
+    from papilla.operations.transfer import import_model
+    from papilla.pipeline.model_file import read_model_file
+
+    content = read_model_file(file)
+    with console.open_site().database.write() as session:
+        version = import_model(session, content, console.author())
+    return {"model": version.name, "meaning": version.meaning}
+
+
+@model.command()
+@options.model
+@options.workers
+@reports(model_lines)
+def rebuild(name: str, workers: int | None) -> Result:
+    """Train a new version from a version's recorded photographs, labels, choices and seed."""
+    from papilla.operations import registry
+
+    site = console.open_site()
+    with console.attendant(site, workers) as own:
+        return await_version(site, own, *registry.rebuild(site, name, console.author()))

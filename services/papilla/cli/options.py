@@ -55,20 +55,38 @@ source = together(
         "--meaning", metavar="TEXT", help="What a positive label means. Models repeat it."
     ),
 )
-training = together(
+recipe = together(
     click.option(
         "--features",
         default="paper",
         metavar="paper|deep|combined",
         help="The papers' features, a pretrained encoder's, or both.",
     ),
+    click.option(
+        "--encoder",
+        metavar="NAME",
+        help="For deep features: a hub name or a folder.  [default: facebook/dinov2-small]",
+    ),
     disc_method,
+)
+training = together(
+    recipe,
     click.option(
         "--where",
         metavar="CONDITION",
         multiple=True,
         help="Train only on photographs with, say, split=training or size=512x512. Repeatable.",
     ),
+    click.option(
+        "--sensitivity",
+        "target_sensitivity",
+        type=float,
+        help="Set the decision threshold for this sensitivity, such as 0.95.",
+    ),
+    click.option("--specificity", "target_specificity", type=float, help="Or this specificity."),
+    click.option("--seed", type=int, default=0, help="Decides the folds and the bootstrap."),
+)
+testing = together(
     click.option(
         "--test-dataset",
         "test_datasets",
@@ -82,12 +100,11 @@ training = together(
         multiple=True,
         help="Test on, and keep out of training, photographs with, say, split=test.",
     ),
-    click.option(
-        "--sensitivity",
-        "target_sensitivity",
-        type=float,
-        help="Set the decision threshold for this sensitivity, such as 0.95.",
-    ),
-    click.option("--specificity", "target_specificity", type=float, help="Or this specificity."),
-    click.option("--seed", type=int, default=0, help="Decides the folds and the bootstrap."),
 )
+datasets = together(
+    click.option(
+        "--dataset", "names", required=True, multiple=True, metavar="NAME...", help="To train on."
+    ),
+    click.argument("more_names", nargs=-1, metavar=""),  # those after the first of `--dataset A B`
+)
+model = click.argument("name", metavar="MODEL")

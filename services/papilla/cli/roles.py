@@ -4,7 +4,7 @@ import logging
 
 import click
 
-from papilla.cli import options
+from papilla.cli import console, options
 
 
 @click.command()
@@ -25,3 +25,12 @@ def worker(pools: tuple[str, ...], workers: int | None) -> None:
 
     logging.basicConfig(format="%(asctime)s %(process)d %(levelname)s %(message)s")
     raise SystemExit(run_worker(Settings.load(), pools or POOLS, workers or cores()))
+
+
+@click.command()
+def scheduler() -> None:
+    """Start scheduled retrainings when they are due. Workers run them."""
+    from papilla.tasks.scheduler import run_scheduler
+
+    logging.basicConfig(format="%(asctime)s %(process)d %(levelname)s %(message)s")
+    run_scheduler(console.open_site())

@@ -1,5 +1,6 @@
-"""`papilla run` and `papilla train`: from photographs to a stored model."""
+"""`papilla run`, `train` and `study`: from photographs to a stored model."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,15 +19,8 @@ if TYPE_CHECKING:
 
 def train_model(site: "Site", own: "Attendant", request: "Request") -> Result:
     from papilla.operations import training
-    from papilla.operations.models import describe_model
-    from papilla.schema.models import ModelVersion
 
-    model_id, job_id = training.train(site, request, console.author())
-    if job_id:
-        console.finish(own, job_id)
-    with site.database.read() as session:
-        version = session.get_one(ModelVersion, model_id)
-        return describe_model(session, version) | {"reused": job_id is None}
+    return models.await_version(site, own, *training.train(site, request, console.author()))
 
 
 def main_job(
@@ -55,6 +49,7 @@ def main_job(
 @click.option("--name", help="Of the dataset.  [default: the folder's]")
 @options.source
 @options.training
+@options.testing
 @options.workers
 @reports(models.model_lines)
 def run(
@@ -75,16 +70,15 @@ def run(
     request = Request(target, [], **given)
     site = console.open_site()
     with console.attendant(site, workers) as own:
-        return main_job(site, own, path, name, Options(target=target, **said), meaning, request)
+        source = Options(target=target, follow_links=True, **said)
+        return main_job(site, own, path, name, source, meaning, request)
 
 
 @click.command()
 @click.argument("target")
-@click.option(
-    "--dataset", "names", required=True, multiple=True, metavar="NAME...", help="To train on."
-)
-@click.argument("more_names", nargs=-1, metavar="")
+@options.datasets
 @options.training
+@options.testing
 @options.workers
 @reports(models.model_lines)
 def train(
@@ -103,3 +97,56 @@ def train(
     site = console.open_site()
     with console.attendant(site, workers) as own:
         return train_model(site, own, request)
+
+
+def _study_lines(result: Result) -> Iterator[str]:
+    def row(analysis: str, figures: Result) -> Result:
+        found = {name: figures.get(name) for name in ("auc", "accuracy")}
+        return {"analysis": analysis} | {n: v and f"{v:.3f}" for n, v in found.items()}
+
+    rows = [row(f"{r['family'] or 'all'}, {r['kernel']} kernel", r) for r in result["families"]]
+    rows += [row(f"mRMR, {r['select']} of {r['of']}", r) for r in result["selection"]]
+    rows += [row(f"tested on {r['dataset']}", r) for r in result["left_out"]]
+    yield f"The cohort of {result['model']}. A positive means: {result['meaning']}"
+    yield from console.table_lines(rows, "")
+    yield f"{result['significant']} of {len(result['t_tests'])} features differ (t-tests, Holm)."
+    if result["out"]:
+        yield f"The full analyses are in {result['out']}"
+
+
+@click.command()
+@click.argument("target")
+@options.datasets
+@options.training
+@click.option("--out", type=options.PATH, metavar="FILE.html", help="Also write them as a page.")
+@options.workers
+@reports(_study_lines)
+def study(
+    target: str,
+    names: tuple[str, ...],
+    more_names: tuple[str, ...],
+    out: Path | None,
+    workers: int | None,
+    **given: Any,
+) -> Result:
+    """Run the papers' analyses on a cohort.
+
+    Each feature family alone and together, with both kernels; mRMR; t-tests; and, with several
+    datasets, leave-one-dataset-out.
+    """
+    from papilla.operations.reports import start_study, study_report
+    from papilla.operations.training import Request
+    from papilla.schema.models import Study, get_model
+
+    request = Request(target, names + more_names, **given)
+    site = console.open_site()
+    with console.attendant(site, workers) as own:
+        name = train_model(site, own, request)["model"]
+        if job_id := start_study(site, name, console.author()):
+            console.finish(own, job_id)
+    with site.database.read() as session:
+        version = get_model(session, name)
+        found = session.get_one(Study, version.id)
+    if out:
+        out.write_text(study_report(version, found), encoding="utf-8")
+    return {"model": name, "meaning": version.meaning, "out": out and str(out)} | found.values

@@ -30,7 +30,8 @@ class Photograph:
 
     def __init__(self, data: bytes) -> None:
         self._file: ImageFile | DicomFile
-        if data[128:132] == b"DICM":
+        self.is_dicom = data[128:132] == b"DICM"
+        if self.is_dicom:
             from papilla.imaging import dicom  # importing pydicom costs more than most decodes
 
             self._file = tags = dicom.DicomFile(data)

@@ -9,7 +9,7 @@ import zlib
 import numpy as np
 import zarr
 from numpy.typing import NDArray
-from zarr.codecs import BloscCodec
+from zarr.codecs import BloscCodec, BloscShuffle
 from zarr.core.buffer.cpu import Buffer
 from zarr.storage import MemoryStore
 
@@ -33,7 +33,7 @@ def load_output(store: Store, folder: str, facts: Json, checksums: Json) -> Outp
 
 def _save(store: Store, path: str, array: NDArray) -> int:
     encoded: dict = {}
-    shuffle = "bitshuffle" if array.dtype == bool else "noshuffle"
+    shuffle = BloscShuffle.bitshuffle if array.dtype == bool else BloscShuffle.noshuffle
     zarr.create_array(
         MemoryStore(encoded),
         data=array,

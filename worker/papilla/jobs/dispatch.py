@@ -33,16 +33,19 @@ _ENQUEUE = (
 def enqueue(session: Session, queue: str, slots: int) -> list[tuple[str, int]]:
     """Mark units as queued, and return the messages to send once that is committed.
 
-    Each free place goes to the job with the fewest units in flight. Urgent jobs have as many
-    places again to themselves.
+    Each free place goes to the job with the fewest units in flight. While an urgent job runs, it
+    has the places to itself, and the others leave one process free for its next unit.
     """
     connection = session.connection()
     demand = connection.execute(_DEMAND, {"in_queue": queue}).all()
+    places = dict.fromkeys((True, False), IN_FLIGHT_PER_SLOT * slots)
+    if any(row.urgent for row in demand):
+        places[False] = max(1, slots - 1)
     shares: Counter[int] = Counter()
-    for lane in (True, False):
-        rivals = [row for row in demand if row.urgent or not lane]
-        room = IN_FLIGHT_PER_SLOT * slots - sum(row[2] for row in rivals) - shares.total()
-        flying = {job: busy for job, urgent, busy, pending in rivals if pending and urgent == lane}
+    for lane, most in places.items():
+        rivals = [row for row in demand if row.urgent == lane]
+        room = most - sum(row[2] for row in rivals)
+        flying = {job: busy for job, _, busy, pending in rivals if pending}
         for _ in range(room if flying else 0):
             shares[min(flying, key=lambda job: (flying[job] + shares[job], random.random()))] += 1
     return [

@@ -75,27 +75,11 @@ class Ledger:
 
     def submit(self, kind: str, title: str, work: Work, author: str, urgent: bool = False) -> int:
         """Start a job and return its id, or that of the same job if it is running already."""
-        request = {field.name: getattr(work, field.name) for field in fields(work)}
-        identity = digest(request, build())
         with self._database.write() as session:
-            lock(session, identity)
-            if running := session.scalar(select(Job.id).filter_by(digest=identity, state=RUNNING)):
-                return running
-            job = Job(
-                kind=kind,
-                title=title,
-                request=request,
-                digest=identity,
-                build=build(),
-                urgent=urgent,
-                state=RUNNING,
-                author=author,
-            )
-            session.add(job)
-            session.flush()
-            messages = self._enqueue(session, _add_units(session, job.id, None, 0, [work]))
+            job_id = add_job(session, kind, title, work, author, urgent)
+            messages = self._enqueue(session, [queue_name(work.pool, build())])
         self._send(messages)
-        return job.id
+        return job_id
 
     def claim(self, unit_id: int, worker_id: str, pid: int) -> Claim | None:
         """None if the message is stale or repeated."""
@@ -193,6 +177,31 @@ class Ledger:
     def _send(self, messages: list[tuple[str, int]]) -> None:
         if messages:
             self.broker.send(messages)
+
+
+def add_job(
+    session: Session, kind: str, title: str, work: Work, author: str, urgent: bool = False
+) -> int:
+    """`Ledger.submit` within the caller's transaction. A worker takes it up within a second."""
+    request = {field.name: getattr(work, field.name) for field in fields(work)}
+    identity = digest(request, build())
+    lock(session, identity)
+    if running := session.scalar(select(Job.id).filter_by(digest=identity, state=RUNNING)):
+        return running
+    job = Job(
+        kind=kind,
+        title=title,
+        request=request,
+        digest=identity,
+        build=build(),
+        urgent=urgent,
+        state=RUNNING,
+        author=author,
+    )
+    session.add(job)
+    session.flush()
+    _add_units(session, job.id, None, 0, [work])
+    return job.id
 
 
 def _settle(session: Session, claim: Claim, **values: Any) -> bool:

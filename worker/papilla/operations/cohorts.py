@@ -48,9 +48,13 @@ def label_of(finding: str) -> Any:
 
 
 def cohort(
-    session: Session, finding: str, datasets: Sequence[str], where: Sequence[str] = ()
+    session: Session,
+    finding: str,
+    datasets: Sequence[str],
+    where: Sequence[str] = (),
+    only: Sequence[int] | None = None,
 ) -> list[Entrant]:
-    """In an order that depends only on the photographs themselves."""
+    """All, or `only` those with these ids, in an order that the photographs alone decide."""
     query = (
         select(
             Photograph.id,
@@ -72,7 +76,9 @@ def cohort(
         .where(Dataset.id.in_([get_dataset(session, name).id for name in datasets]))
         .where(~Photograph.withdrawn)
     )
-    entrants = matching([Entrant(*row) for row in session.execute(query)], where, Entrant.columns)
+    if only is not None:
+        query = query.where(Photograph.id.in_(only))
+    entrants = matching(list(map(Entrant._make, session.execute(query))), where, Entrant.columns)
     return sorted(
         entrants, key=lambda entrant: (entrant.sha256 or "", entrant.dataset, entrant.file)
     )

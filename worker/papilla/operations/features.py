@@ -51,12 +51,12 @@ def measuring_work(session: Session, recipe: Recipe, subjects: Sequence[Subject]
 
 
 def outcomes(
-    session: Session, recipe: Recipe, subjects: Sequence[Subject], parent_id: int
+    session: Session, recipe: Recipe, subjects: Sequence[Subject], parent_id: int | None
 ) -> list[Outcome]:
     """What became of each subject, once the parent's `measuring_work` has ended."""
     failures = {
         _identity(unit.arguments["sha256"], unit.arguments["disc"]): unit.reason
-        for unit in failed_children(session, parent_id)
+        for unit in (failed_children(session, parent_id) if parent_id else ())
         if unit.stage == MEASURING
     }
 
@@ -73,7 +73,7 @@ def outcomes(
 
 
 def feature_matrix(
-    session: Session, recipe: Recipe, subjects: Sequence[Subject]
+    session: Session, recipe: Recipe, subjects: Sequence[Subject], spare: bool = False
 ) -> tuple[NDArray[np.float32], list[str]]:
     """The values, a row for each subject, and the columns' names. All outcomes must be ok."""
     matrix = np.empty((0, 0), np.float32)
@@ -83,7 +83,7 @@ def feature_matrix(
         if len(vectors) < len(rows):
             raise Refusal(f"The features of {subjects[index].file} have been removed. Try again.")
         if not index:
-            names = recipe.names(vectors)
+            names = recipe.names(vectors, spare)
             matrix = np.empty((len(subjects), sum(map(len, names))), np.float32)
         matrix[index] = np.concatenate([v[: len(n)] for v, n in zip(vectors, names, strict=True)])
     return matrix, [name for group in names for name in group]

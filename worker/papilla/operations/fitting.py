@@ -2,37 +2,34 @@
 
 import platform
 from collections.abc import Sequence
-from dataclasses import dataclass
 from importlib.metadata import version as installed
 
 import numpy as np
-from sqlalchemy import func, select, update
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from papilla.imaging.outcomes import OK
 from papilla.jobs.work import TRAINING_POOL, Claim, Done, Wait, Work
 from papilla.learning import nested
 from papilla.learning.evaluation import assess, summarise
-from papilla.learning.folds import plan_folds
 from papilla.learning.model import Model
 from papilla.learning.protocol import Protocol
 from papilla.learning.shortcut import check_shortcut
 from papilla.learning.table import Table
-from papilla.operations.features import feature_matrix, measuring_work, outcomes
+from papilla.operations.features import measuring_work, outcomes
+from papilla.operations.lineage import Lineage, labels_and_groups
 from papilla.operations.site import Site
-from papilla.pipeline.recipe import Recipe
 from papilla.schema.base import Json, batches, utc_now
-from papilla.schema.database import lock
 from papilla.schema.errors import Refusal
 from papilla.schema.jobs import child_results
 from papilla.schema.models import (
     CROSS_VALIDATION,
-    EXCLUDED,
     TEST,
     TRAINING,
     Member,
     Metrics,
     ModelVersion,
+    next_number,
 )
 from papilla.schema.photographs import Original
 
@@ -48,47 +45,6 @@ SOFTWARE = (
     "onnxruntime",
 )
 FOLDS, FINAL_FIT = "folds", "final fit"
-
-
-@dataclass(frozen=True)
-class Lineage:
-    """A version with all its members."""
-
-    version: ModelVersion
-    members: Sequence[Member]
-
-    @classmethod
-    def load(cls, session: Session, model_id: int) -> "Lineage":
-        version = session.get(ModelVersion, model_id)
-        if version is None or not Recipe.is_current(version.recipe):
-            raise Refusal("This training is out of date. Start it again.")
-        members = select(Member).filter_by(model_id=model_id).order_by(Member.position)
-        return cls(version, session.scalars(members).all())
-
-    @property
-    def recipe(self) -> Recipe:
-        return Recipe.from_json(self.version.recipe)
-
-    @property
-    def protocol(self) -> Protocol:
-        return Protocol.from_json(self.version.protocol)
-
-    @property
-    def candidates(self) -> list[Member]:
-        """Those to be measured."""
-        return [member for member in self.members if member.sha256 and member.status != EXCLUDED]
-
-    def used(self, role: str) -> list[Member]:
-        return [member for member in self.members if member.role == role and member.status == OK]
-
-    def table(self, session: Session, role: str) -> Table:
-        values, names = feature_matrix(session, self.recipe, self.used(role))
-        return Table(values, *_labels_and_groups(self.used(role)), names)
-
-    def count_folds(self, members: Sequence[Member]) -> int:
-        """Raises `Refusal` if these are too few."""
-        training = [member for member in members if member.role == TRAINING]
-        return plan_folds(*_labels_and_groups(training), self.protocol, self.version.seed).count
 
 
 def start_training(site: Site, claim: Claim, model_id: int) -> Done | Wait:
@@ -138,7 +94,7 @@ def finish_training(site: Site, claim: Claim, model_id: int, reusable: bool) -> 
         cues = _cues(session, lineage.used(TRAINING))
     seed, trained, tested = lineage.version.seed, lineage.used(TRAINING), lineage.used(TEST)
     metrics = {}
-    labels, groups = _labels_and_groups(trained)
+    labels, groups = labels_and_groups(trained)
     metrics[CROSS_VALIDATION], scores = summarise(labels, groups, folds, seed, _strata(trained))
     shortcut = check_shortcut(labels, groups, scores, seed=seed, **cues)
     metrics[CROSS_VALIDATION]["shortcut"] = shortcut
@@ -154,11 +110,10 @@ def finish_training(site: Site, claim: Claim, model_id: int, reusable: bool) -> 
         changes += _scored(tested, *verdicts, [None] * len(tested))
 
     def write(session: Session) -> Json:
-        lock(session, "versions")
+        number = next_number(session, lineage.version.finding)
         version = session.get_one(ModelVersion, model_id)
         if version.number is None:  # else another job has finished the same draft
-            latest = select(func.max(ModelVersion.number)).filter_by(finding=version.finding)
-            version.number = (session.scalar(latest) or 0) + 1
+            version.number = number
             version.parameters, version.software = parameters, _software()
             version.digest, version.created_at = version.digest if reusable else None, utc_now()
             _update_members(session, changes)
@@ -179,11 +134,6 @@ def _inputs(site: Site, model_id: int) -> tuple[Table, Protocol, int]:
     with site.database.read() as session:
         lineage = Lineage.load(session, model_id)
         return lineage.table(session, TRAINING), lineage.protocol, lineage.version.seed
-
-
-def _labels_and_groups(members: Sequence[Member]) -> tuple[np.ndarray, np.ndarray]:
-    labels = np.array([member.positive for member in members], bool)
-    return labels, np.array([member.group for member in members], int)
 
 
 def _strata(members: Sequence[Member]) -> dict[str, list[str | None]]:

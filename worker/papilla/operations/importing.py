@@ -12,11 +12,14 @@ from papilla.imaging.outcomes import Unreadable
 from papilla.imaging.photograph import Photograph as Image
 from papilla.jobs.store import mask_path, original_path
 from papilla.jobs.work import Claim, Done, Wait, Work
+from papilla.operations.allowances import allowed_hosts
 from papilla.operations.duplicates import find_duplicates
 from papilla.operations.enrolling import enrol, get_origin
+from papilla.operations.registering import IMPORT
 from papilla.operations.site import Site
 from papilla.schema.base import Json, batches, upsert
 from papilla.schema.database import lock
+from papilla.schema.errors import Refusal
 from papilla.schema.jobs import failed_children
 from papilla.schema.photographs import ORIGINALS_LOCK, READ_AGAIN, Original, Photograph
 from papilla.sources.reading import read
@@ -28,8 +31,15 @@ FEWEST_BATCHES = 16  # so that a small import also spreads over the workers
 
 
 def start_import(
-    site: Site, claim: Claim, origin_id: int, entries: list[Json], parcel: str | None, author: str
+    site: Site,
+    claim: Claim,
+    origin_id: int,
+    entries: list[Json],
+    parcel: str | None,
+    author: str,
+    afterwards: Json | None = None,
 ) -> Wait:
+    """`afterwards` is work for when the files are in, which need not await their grouping."""
     done = select(Photograph.file, Photograph.stamp, Photograph.record_digest)
     with site.database.read() as session:  # what an earlier try at this job has registered
         known = set(session.execute(done.filter_by(origin_id=origin_id, withdrawn=False)).tuples())
@@ -39,7 +49,9 @@ def start_import(
     most = MOST_URLS if any(entry["url"] for entry in entries) else MOST_FILES
     size = max(1, min(most, len(entries) // FEWEST_BATCHES))
     children = [_batch(origin_id, batch, author) for batch in batches(entries, size)]
-    return Wait(children, Work("finish_import", {"parcel": parcel}, "import"))
+    return Wait(
+        children, Work("finish_import", {"parcel": parcel, "afterwards": afterwards}, IMPORT)
+    )
 
 
 def import_files(
@@ -72,7 +84,12 @@ def finish_batch(site: Site, claim: Claim) -> Done:
     return Done(write=lambda session: _enrol_failures(session, claim.id))
 
 
-def finish_import(site: Site, claim: Claim, parcel: str | None) -> Done:
+def finish_import(
+    site: Site, claim: Claim, parcel: str | None, afterwards: Json | None
+) -> Done | Wait:
+    if afterwards:
+        then = Work(claim.task, {"parcel": parcel, "afterwards": None}, IMPORT)
+        return Wait([Work(**afterwards)], then, lambda session: _enrol_failures(session, claim.id))
     group_duplicates = find_duplicates(site)
     if parcel:
         site.store.delete(site.store.paths(parcel))
@@ -93,7 +110,7 @@ def _fetch(site: Site, place: Json) -> bytes:
     if "problem" in place:
         raise Unreadable(place["problem"])
     if "stored" not in place:
-        return read(Location(**place), site.settings.allowed_hosts)
+        return read(Location(**place), allowed_hosts(site) if place["url"] else ())
     if (data := site.store.get(place["stored"])) is None:
         site.store.check()
         raise Unreadable("its copy for the workers has gone; add it again")
@@ -140,6 +157,8 @@ def _store_masks(site: Site, dataset_id: int, entry: Json) -> Json:
 
 def _enrol_failures(session: Session, parent_id: int) -> None:
     for unit in failed_children(session, parent_id):
-        lost = {"sha256": None, "problem": unit.reason, "stamp": READ_AGAIN, "masks": {}}
+        if unit.task != "import_files":
+            raise Refusal(unit.reason)
+        lost: Json = {"sha256": None, "problem": unit.reason, "stamp": READ_AGAIN, "masks": {}}
         entries = [entry | lost for entry in unit.arguments["entries"]]
         enrol(session, unit.arguments["origin_id"], entries, unit.arguments["author"])

@@ -7,10 +7,12 @@ from sqlalchemy.orm import Session
 
 from papilla.jobs.progress import outage, stage_progress
 from papilla.jobs.work import Work
+from papilla.operations.schedules import RETRAINING, run_now
 from papilla.operations.site import Site
 from papilla.schema.base import Json
 from papilla.schema.errors import Refusal
 from papilla.schema.jobs import CANCELLED, FAILED, RUNNING, Job, Unit, get_job
+from papilla.schema.schedules import ScheduleRun
 
 
 def summarise_job(job: Job) -> Json:
@@ -60,4 +62,10 @@ def retry_job(site: Site, job_id: int, author: str) -> int:
             raise Refusal(
                 f"Job {job_id} is {job.state}; only failed and cancelled jobs are retried."
             )
+    if job.kind == RETRAINING:  # as a new run of its schedule, so that runs never overlap
+        with site.database.write() as session:
+            run = session.scalar(select(ScheduleRun).filter_by(job_id=job_id))
+            if run is None:
+                raise Refusal(f"The schedule of job {job_id} has been removed.")
+            return run_now(session, run.schedule.name, author)
     return site.ledger.submit(job.kind, job.title, Work(**job.request), author, job.urgent)

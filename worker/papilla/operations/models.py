@@ -15,9 +15,11 @@ from papilla.schema.models import (
     Member,
     Metrics,
     ModelVersion,
+    Promotion,
 )
 
 HEADLINE = ("auc", "average_precision", "accuracy", "sensitivity", "specificity")
+SHORTCUT = ("rivals", "auc", "cue", "sentence")
 LEFT_OUT = (Declined.status, Unreadable.status, EXCLUDED)
 
 
@@ -28,7 +30,8 @@ def list_models(session: Session, finding: str | None = None) -> list[Json]:
     if finding:
         query = query.where(ModelVersion.finding == finding)
     rows = session.execute(query.order_by(ModelVersion.created_at.desc()))
-    return [_identity(version) | {"auc": auc} for version, auc in rows]
+    aliases = aliases_by_model(session)
+    return [_identity(v) | {"auc": auc, "aliases": aliases.get(v.id, [])} for v, auc in rows]
 
 
 def describe_model(session: Session, version: ModelVersion) -> Json:
@@ -49,10 +52,21 @@ def describe_model(session: Session, version: ModelVersion) -> Json:
     )
     problems = session.execute(left_out.order_by(Member.dataset, Member.file)).mappings()
     return description | {
+        "aliases": aliases_by_model(session).get(version.id, []),
+        "prevalence": description["positives"] / description["used"],
+        "shortcut": {key: metrics[CROSS_VALIDATION]["shortcut"][key] for key in SHORTCUT},
         "folds": len(metrics[CROSS_VALIDATION]["folds"]),
         "warnings": warnings,
         "problems": [dict(problem) for problem in problems],
     }
+
+
+def aliases_by_model(session: Session) -> dict[int, list[str]]:
+    latest = select(func.max(Promotion.id)).group_by(Promotion.finding, Promotion.alias)
+    aliases: dict[int, list[str]] = {}
+    for move in session.scalars(select(Promotion).where(Promotion.id.in_(latest))):
+        aliases.setdefault(move.model_id, []).append(move.alias)
+    return aliases
 
 
 def photograph_flow(session: Session, version: ModelVersion) -> dict[str, Counter]:

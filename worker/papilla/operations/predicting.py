@@ -2,16 +2,25 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, fields
 from pathlib import Path
 
 from papilla.imaging.outcomes import OK, Declined, Unreadable
-from papilla.pipeline.detector import Detector, Score
+from papilla.learning.table import families
+from papilla.pipeline.detector import Detector
 from papilla.pipeline.tables import table_file
 from papilla.schema.base import Json
 from papilla.schema.models import ModelVersion
 
-SCORE_COLUMNS = ("file", *(field.name for field in fields(Score)), "model", "meaning")
+SCORE_COLUMNS = (
+    "file",
+    "status",
+    "reason",
+    "probability",
+    "decision",
+    "unfamiliar",
+    "model",
+    "meaning",
+)
 
 
 def detector_of(version: ModelVersion) -> Detector:
@@ -32,11 +41,15 @@ def predict(
     about = {"model": detector.name, "meaning": detector.meaning}
     tally: Counter[str | None] = Counter()
     problems = []
-    with table_file(out, SCORE_COLUMNS) as write:
+    explained = {family: f"log_odds_{family}" for family in families(detector.model.names)}
+    with table_file(out, [*SCORE_COLUMNS, *explained.values()]) as write:
         for score, file in zip(
             detector.score_files(files, prevalence, workers), files, strict=True
         ):
-            write({"file": str(file), **asdict(score), **about})
+            why = {
+                explained[family]: round(v, 3) for family, v in (score.explanation or {}).items()
+            }
+            write({"file": str(file), **vars(score), **about, **why})
             tally.update([score.status, score.decision, "unfamiliar" if score.unfamiliar else None])
             if score.status != OK:
                 problems.append({"file": str(file), "status": score.status, "reason": score.reason})

@@ -12,20 +12,21 @@ from sqlalchemy.orm import Session
 from papilla.imaging.outcomes import Unreadable
 from papilla.jobs.store import SCRATCH
 from papilla.jobs.work import Work
+from papilla.operations.allowances import allowed_roots
 from papilla.operations.site import Site
 from papilla.pipeline.finding import finding_aliases, get_finding
 from papilla.schema.base import Json, batches, plain
 from papilla.schema.database import lock
 from papilla.schema.datasets import Dataset, Origin, find_dataset, get_dataset
 from papilla.schema.digests import digest
-from papilla.schema.errors import Refusal
+from papilla.schema.names import MAX_NAME, check_name
 from papilla.schema.photographs import Original, Photograph
 from papilla.sources.options import Options
 from papilla.sources.reading import read
 from papilla.sources.records import ANY_FINDING, Listing, Location, Record
 from papilla.sources.scan import scan
 
-MAX_NAME = 100
+IMPORT = "import"  # the kind of job, and its first stage
 
 
 @dataclass(frozen=True)
@@ -80,14 +81,13 @@ def add_dataset(
     author: str,
     meaning: str | None = None,
     lasting: bool = True,
-    urgent: bool = False,
 ) -> int | None:
     """Create or update a dataset. Returns the importing job, or None if nothing has changed.
 
     `meaning` is that of a positive label. A source that is not `lasting` is never scanned again.
     """
     work = import_work(site, name, addition, author, meaning, lasting)
-    return work and site.ledger.submit("import", f"Import {name}", work, author, urgent)
+    return site.ledger.submit(IMPORT, f"Import {name}", work, author) if work else None
 
 
 def rescan_work(site: Site, name: str, author: str) -> list[Work]:
@@ -106,10 +106,7 @@ def import_work(
     meaning: str | None = None,
     lasting: bool = True,
 ) -> Work | None:
-    if not (0 < len(name) <= MAX_NAME and name.isprintable() and name == name.strip()):
-        raise Refusal(
-            f"Name the dataset with 1 to {MAX_NAME} characters, and no space at either end."
-        )
+    check_name(name, "dataset")
     with site.database.write() as session:
         origin = _record_origin(session, name, addition, meaning, lasting)
     target = origin.options["target"]
@@ -121,7 +118,7 @@ def import_work(
         parcel = f"{SCRATCH}/incoming/{origin.id}-{digest(entries)}"
         _hand_over(site, entries, parcel)
     arguments = {"origin_id": origin.id, "entries": entries, "parcel": parcel, "author": author}
-    return Work("start_import", arguments, "import", name)
+    return Work("start_import", arguments, IMPORT, name)
 
 
 def _record_origin(
@@ -202,7 +199,7 @@ def _awaits_grouping(site: Site, origin_id: int) -> bool:
 
 def _workers_can_read(site: Site, path: Path) -> bool:
     one_machine = site.settings.broker_url is None
-    return one_machine or any(path.is_relative_to(root) for root in site.settings.allowed_roots)
+    return one_machine or any(path.is_relative_to(root) for root in allowed_roots(site))
 
 
 def _hand_over(site: Site, entries: list[Json], parcel: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
@@ -11,6 +12,7 @@ from papilla.jobs.work import TRAINING_POOL, Work
 from papilla.learning.protocol import Protocol, for_features
 from papilla.operations.cohorts import Entrant, label_meaning, labelled_cohort
 from papilla.operations.site import Site
+from papilla.pipeline.deep import pin_encoder
 from papilla.pipeline.finding import get_finding
 from papilla.pipeline.recipe import Recipe
 from papilla.schema.base import Json, batches
@@ -28,6 +30,7 @@ class Request:
     datasets: Sequence[str]
     features: str = "paper"
     disc_method: str = "default"
+    encoder: str | None = None
     where: Sequence[str] = ()
     test_datasets: Sequence[str] = ()
     test_where: Sequence[str] = ()  # without `test_datasets`, it sets training photographs aside
@@ -38,11 +41,20 @@ class Request:
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**31:
             raise Refusal(f"The seed must be from 0 to {2**31 - 1}.")
-        self.recipe(), self.protocol()  # refuse a wrong choice before any work is done
+        if self.encoder and self.features == "paper":
+            raise Refusal("An encoder is only for the deep and combined features.")
+        vars(self).update(finding=get_finding(self.finding).name)
+        self.recipe, self.protocol  # noqa: B018 (refuse a wrong choice before any work is done)
 
+    @cached_property
     def recipe(self) -> Recipe:
-        return Recipe(get_finding(self.finding).name, self.features, self.disc_method)
+        recipe = Recipe(self.finding, self.features, self.disc_method)
+        if self.features == "paper":
+            return recipe
+        encoder, revision = pin_encoder(self.encoder)
+        return replace(recipe, encoder=encoder, encoder_revision=revision)
 
+    @cached_property
     def protocol(self) -> Protocol:
         return replace(
             for_features(get_finding(self.finding).protocol, self.features),
@@ -70,7 +82,7 @@ def training_work(draft: ModelVersion) -> Work:
 
 def choose_photographs(site: Site, request: Request) -> tuple[list[Entrant], list[Entrant]]:
     """Those to train on, and those to test on."""
-    finding = request.recipe().finding
+    finding = request.finding
     with site.database.read() as session:
         training = labelled_cohort(session, finding, request.datasets, request.where)
         if not (request.test_datasets or request.test_where):
@@ -87,7 +99,7 @@ def draft_version(
     site: Site, request: Request, training: list[Entrant], test: list[Entrant], author: str
 ) -> ModelVersion:
     """The version with exactly these inputs: a finished one, an earlier draft, or a new draft."""
-    recipe, datasets = request.recipe(), sorted(set(request.datasets))
+    recipe, datasets = request.recipe, sorted(set(request.datasets))
     _require_both_classes(training, recipe.finding, datasets)
     with site.database.read() as session:
         meaning = label_meaning(session, recipe.finding, datasets)
@@ -96,7 +108,7 @@ def draft_version(
         "meaning": meaning,
         "datasets": datasets,
         "recipe": recipe.to_json(),
-        "protocol": request.protocol().to_json(),
+        "protocol": request.protocol.to_json(),
         "seed": request.seed,
     }
     members = [_member(entrant, TRAINING) for entrant in training]
@@ -117,10 +129,14 @@ def store_draft(site: Site, draft: ModelVersion, members: list[Json]) -> ModelVe
             return known
         session.add(draft)
         session.flush()
-        rows = [row | {"model_id": draft.id, "position": at} for at, row in enumerate(members)]
-        for batch in batches(rows):
-            session.connection().execute(insert(Member), batch)
+        add_members(session, draft.id, members)
     return draft
+
+
+def add_members(session: Session, model_id: int, members: list[Json]) -> None:
+    rows = [row | {"model_id": model_id, "position": at} for at, row in enumerate(members)]
+    for batch in batches(rows):
+        session.connection().execute(insert(Member), batch)
 
 
 def _version_of(session: Session, identity: str | None) -> ModelVersion | None:

@@ -4,19 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from papilla.imaging.outcomes import OK, Declined, NoResult, Unreadable
-from papilla.pipeline.disc import field_and_disc
+from papilla.imaging.outcomes import OK, Declined, Unreadable
 from papilla.pipeline.files import file_case
-from papilla.pipeline.finding import all_findings
 from papilla.pipeline.pool import map_in_processes
-from papilla.pipeline.recipe import Recipe
-from papilla.pipeline.stage import Case, Choices
+from papilla.pipeline.stage import Choices
+from papilla.pipeline.steps import Steps
 from papilla.pipeline.tables import table_file
-from papilla.pipeline.vessels import VESSELS, region_vessels
+from papilla.pipeline.vessels import region_vessels
 from papilla.schema.errors import Refusal
 
 RESULT_COLUMNS = (
@@ -30,26 +27,12 @@ Row = dict[str, Any]
 Item = tuple[int, Path, tuple[float, ...] | None]  # a number, a file, and its manual disc
 
 
-def all_steps() -> list[str]:
-    return ["disc", "vessels", *all_findings()]
-
-
 @dataclass(frozen=True)
 class Analysis:
     out: Path
-    steps: Sequence[str]
+    steps: Steps
     choices: Choices
     overlays: bool = False
-
-    def __post_init__(self) -> None:
-        if unknown := set(self.steps) - set(all_steps()):
-            raise Refusal(
-                f"There is no step {min(unknown)!r}. Choose from: {', '.join(all_steps())}."
-            )
-
-    @property
-    def recipes(self) -> list[Recipe]:
-        return [Recipe(name) for name in all_findings() if name in self.steps]
 
     def run(
         self,
@@ -59,7 +42,7 @@ class Analysis:
         advance: Callable[[], object] = lambda: None,
     ) -> dict[str, Any]:
         """Write `results.csv`, `features.csv` and the masks. Returns counts and problems."""
-        names = [name for r in self.recipes for group in r.groups for name in group.names(0)]
+        names = self.steps.feature_names()
         items = [(number, file, manual_discs.get(file)) for number, file in enumerate(files, 1)]
         statuses: Counter[str] = Counter()
         problems = []
@@ -83,43 +66,28 @@ class Analysis:
         return file.resolve().parent in {self.out.resolve() / name for name in (MASKS, OVERLAYS)}
 
     def _analyse(self, item: Item) -> tuple[Row, Row]:
-        number, file, manual_disc = item
-        case = file_case(file, replace(self.choices, manual_disc=manual_disc))
-        # The number keeps apart equal names from different folders.
-        stem = f"{number:05}_" + re.sub(r"[^\w.-]", "_", file.stem)[:50]
-        row: Row = {"file": str(file), "status": OK}
-        features: Row = {}
-        steps = [partial(self._draw, case, stem, row)]
-        steps += [partial(_add_features, case, recipe, features) for recipe in self.recipes]
-        reasons = []
-        for step in steps:  # one finding may decline what another can measure
-            try:
-                step()
-            except NoResult as verdict:
-                row["status"] = verdict.status
-                reasons.append(str(verdict))
-        return row | {"reason": "; ".join(dict.fromkeys(reasons))}, features
-
-    def _draw(self, case: Case, stem: str, row: Row) -> None:
         from papilla.imaging import pictures
 
-        disc, photograph = field_and_disc(case)[1], case.photograph
-        size = photograph.width, photograph.height
-        row |= {"disc_x": round(disc.x, 1), "disc_y": round(disc.y, 1)}
-        row |= {"disc_diameter": round(disc.diameter, 1), "eye": photograph.eye or disc.eye}
+        number, file, manual_disc = item
+        case = file_case(file, replace(self.choices, manual_disc=manual_disc))
+        found = self.steps.measure(case)
+        row: Row = {"file": str(file), "status": found.status, "reason": found.reason}
+        if not (disc := found.disc):
+            return row, {}
+        row |= {f"disc_{name}": round(getattr(disc, name), 1) for name in ("x", "y", "diameter")}
+        row["eye"] = case.photograph.eye or disc.eye
         for name in ("confidence", "gradability"):
             row[name] = (value := getattr(disc, name)) and round(value, 3)
-        row["disc_mask"] = self._write(
-            f"{MASKS}/{stem}_disc.png", pictures.mask_png(disc.mask(*size))
-        )
-        vessels = None
-        if "vessels" in self.steps or any(VESSELS.name in r.versions for r in self.recipes):
-            view, mask = vessels = region_vessels(case)
-            whole = pictures.mask_png(view.project(mask, *size))
-            row["vessel_mask"] = self._write(f"{MASKS}/{stem}_vessels.png", whole)
+        # The number keeps apart equal names from different folders.
+        stem = f"{number:05}_" + re.sub(r"[^\w.-]", "_", file.stem)[:50]
+        for name, mask in (("disc_mask", found.disc_mask), ("vessel_mask", found.vessel_mask)):
+            if mask is not None:
+                row[name] = self._write(f"{MASKS}/{stem}_{name}.png", pictures.mask_png(mask))
         if self.overlays:
-            picture = pictures.overlay(photograph, OVERLAY_SIDE, disc, vessels)
+            vessels = None if found.vessel_mask is None else region_vessels(case)
+            picture = pictures.overlay(case.photograph, OVERLAY_SIDE, disc, vessels)
             row["overlay"] = self._write(f"{OVERLAYS}/{stem}.jpg", pictures.jpeg(picture))
+        return row, found.features
 
     def _write(self, name: str, data: bytes) -> str:
         path = self.out / name
@@ -129,11 +97,6 @@ class Analysis:
         except OSError as error:
             raise Refusal(f"{path} cannot be written: {error.strerror}.") from None
         return name
-
-
-def _add_features(case: Case, recipe: Recipe, features: Row) -> None:
-    # By way of text, for the fewest digits that give the float32 back.
-    features |= {name: float(str(value)) for name, value in recipe.measure(case).items()}
 
 
 def _lost(item: Item, reason: str) -> tuple[Row, Row]:

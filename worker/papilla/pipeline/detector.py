@@ -1,7 +1,7 @@
 """A detector: a model with the recipe for its features. It needs no database."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -13,9 +13,8 @@ from papilla.imaging.outcomes import OK, NoResult, Unreadable
 from papilla.learning.model import Model
 from papilla.pipeline.files import file_case
 from papilla.pipeline.pool import map_in_processes
-from papilla.pipeline.recipe import Recipe
+from papilla.pipeline.recipe import Recipe, require_current
 from papilla.pipeline.stage import Case
-from papilla.schema.errors import Refusal
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,7 @@ class Score:
     probability: float | None = None
     decision: str | None = None  # positive or negative
     unfamiliar: bool | None = None  # unlike the photographs that the model was trained on
+    explanation: dict[str, float] | None = None  # what each feature family adds to the log-odds
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,7 @@ class Detector:
     def from_stored(
         cls, name: str, meaning: str, recipe: dict[str, Any], parameters: dict[str, Any]
     ) -> Self:
-        if not Recipe.is_current(recipe):
-            raise Refusal(
-                f"{name} was trained on features that this release computes differently. "
-                f"Run `papilla model rebuild {name}`, and score with the version that it gives."
-            )
+        require_current(name, recipe)
         return cls(name, meaning, Recipe.from_json(recipe), Model.from_json(parameters))
 
     def score_features(self, values: NDArray, prevalence: float | None = None) -> list[Score]:
@@ -68,11 +64,10 @@ class Detector:
             yield self._score(measured, prevalence)
 
     def _score(self, measured: NDArray | Score, prevalence: float | None) -> Score:
-        return (
-            measured
-            if isinstance(measured, Score)
-            else self.score_features(measured, prevalence)[0]
-        )
+        if isinstance(measured, Score):
+            return measured
+        [score] = self.score_features(measured, prevalence)
+        return replace(score, explanation=self.model.explain(measured))
 
 
 def _measure(recipe: Recipe, case: Case) -> NDArray | Score:

@@ -27,7 +27,9 @@ def manual_discs(
     sheet: Path, paths: Sequence[Path], files: Sequence[Path]
 ) -> dict[Path, tuple[float, ...]]:
     """The discs that a sheet places, for those of the files under the paths that it names."""
-    options = Options(source="sheet", labels=str(sheet), aliases=finding_aliases())
+    options = Options(
+        source="sheet", labels=str(sheet), follow_links=True, aliases=finding_aliases()
+    )
     discs: dict[Path, tuple[float, ...]] = {}
     for folder in dict.fromkeys(path if path.is_dir() else path.parent for path in paths):
         listing = scan(folder, options)

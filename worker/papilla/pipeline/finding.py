@@ -19,6 +19,9 @@ class FeatureGroup:
 
     stage: Stage
     names: Callable[[int], Sequence[str]]  # given the length of the whole vector
+    spare_names: Callable[[], Sequence[str]] = (
+        tuple  # of the values after those, which only mRMR sees
+    )
 
 
 @dataclass(frozen=True)

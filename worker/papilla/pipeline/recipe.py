@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 from papilla.pipeline.finding import FeatureGroup, get_finding
-from papilla.pipeline.stage import DISC_METHODS, Case, Choices, Stage
+from papilla.pipeline.stage import Case, Choices, Stage
 from papilla.schema.errors import Refusal
 
 if TYPE_CHECKING:
@@ -17,14 +17,15 @@ class Recipe:
     finding: str
     features: str = "paper"
     disc_method: str = "default"
+    encoder: str | None = None
+    encoder_revision: str | None = None
 
     def __post_init__(self) -> None:
-        for kind, choice, known in (
-            ("feature set", self.features, get_finding(self.finding).features),
-            ("disc method", self.disc_method, DISC_METHODS),
-        ):
-            if choice not in known:
-                raise Refusal(f"There is no {kind} {choice!r}. Choose from: {', '.join(known)}.")
+        if self.features not in (sets := get_finding(self.finding).features):
+            raise Refusal(
+                f"There are no features {self.features!r}. Choose from: {', '.join(sets)}."
+            )
+        self.choices()
 
     @property
     def groups(self) -> tuple[FeatureGroup, ...]:
@@ -40,12 +41,13 @@ class Recipe:
         return {step.name: step.version for stage in self.stages for step in stage.lineage()}
 
     def choices(self, manual_disc: Sequence[float] | None = None) -> Choices:
-        return Choices(self.disc_method, tuple(map(float, manual_disc)) if manual_disc else None)
+        disc = tuple(map(float, manual_disc)) if manual_disc else None
+        return Choices(self.disc_method, disc, self.encoder, self.encoder_revision)
 
-    def names(self, vectors: Sequence["NDArray"]) -> list[list[str]]:
+    def names(self, vectors: Sequence["NDArray"], spare: bool = False) -> list[list[str]]:
         """The features' names in each group, given one photograph's vector from each stage."""
         pairs = zip(self.groups, vectors, strict=True)
-        return [list(group.names(len(vector))) for group, vector in pairs]
+        return [[*g.names(len(vector)), *(g.spare_names() if spare else ())] for g, vector in pairs]
 
     def measure(self, case: Case) -> dict[str, float]:
         """One photograph's features by name. Raises `NoResult`."""
@@ -67,3 +69,11 @@ class Recipe:
     @classmethod
     def is_current(cls, stored: dict[str, Any]) -> bool:
         return cls.from_json(stored).versions == stored["versions"]
+
+
+def require_current(model: str, stored: dict[str, Any]) -> None:
+    if not Recipe.is_current(stored):
+        raise Refusal(
+            f"{model} was trained on features that this release computes differently. "
+            f"Run `papilla model rebuild {model}`, and use the version that it gives."
+        )

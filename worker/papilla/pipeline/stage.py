@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from papilla.imaging.outcomes import NoResult
 from papilla.schema.digests import digest
+from papilla.schema.errors import Refusal
 
 if TYPE_CHECKING:
     from papilla.imaging.photograph import Photograph
@@ -22,6 +23,13 @@ class Choices:
 
     disc_method: str = "default"
     manual_disc: tuple[float, ...] | None = None  # x, y, diameter
+    encoder: str | None = None  # a hub name or a folder
+    encoder_revision: str | None = None  # names its exact weights
+
+    def __post_init__(self) -> None:
+        if self.disc_method not in DISC_METHODS:
+            known = ", ".join(DISC_METHODS)
+            raise Refusal(f"There is no disc method {self.disc_method!r}. Choose from: {known}.")
 
 
 @dataclass(frozen=True, eq=False)

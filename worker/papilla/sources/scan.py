@@ -32,7 +32,7 @@ def scan(path: Path, options: Options) -> Listing:
         sheets = given_sheets(sheet_path, path, Tree(path.name), vocabulary)
         if options.source == "web" or all("url" in sheet.roles for sheet in sheets):
             return list_urls(sheets, vocabulary)
-    tree = tree_of(path)
+    tree = tree_of(path, options.follow_links)
     sheets, rejections = [], list[Refusal]()
     if sheet_path:
         if not sheet_path.exists() and (path / sheet_path).exists():

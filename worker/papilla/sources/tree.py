@@ -24,7 +24,7 @@ _ARCHIVE_SUFFIX = re.compile(r"\.(zip|tar|tgz|gz|7z|rar)$", re.I)
 _JUNK = re.compile(
     r"\.|~\$|(__MACOSX|Thumbs\.db|DICOMDIR|@eaDir|\$RECYCLE\.BIN|System Volume Information)$", re.I
 )
-_LEAVES_FOLDER = "this link leads outside the folder; copy or hard-link the file instead"
+_LEAVES_FOLDER = "this link leads outside the folder; add it from the command line"
 
 
 @dataclass
@@ -67,11 +67,11 @@ class Tree:
         self.problems.append(Problem(file, reason, "skipped"))
 
 
-def tree_of(path: Path) -> Tree:
+def tree_of(path: Path, follow_links: bool) -> Tree:
     """What is in a folder or a ZIP archive, or a single photograph."""
     tree, path = Tree(path.absolute().name), path.resolve()
     if path.is_dir():
-        _add_folder(tree, path)
+        _add_folder(tree, path, follow_links)
     elif path.suffix.lower() == ".zip" or _start(Location(str(path))).startswith(b"PK\3\4"):
         tree.add_archive(path)
     else:
@@ -129,9 +129,10 @@ def walk(root: Path, within: Path | None = None) -> Iterator[tuple[str, os.DirEn
                 yield name, entry, f"the folder cannot be listed: {error.strerror}"
 
 
-def _add_folder(tree: Tree, root: Path) -> None:
+def _add_folder(tree: Tree, root: Path, follow_links: bool) -> None:
     zips = {}
-    for name, entry, trouble in sorted(walk(root, within=root), key=lambda found: found[0]):
+    within = None if follow_links else root
+    for name, entry, trouble in sorted(walk(root, within), key=lambda found: found[0]):
         name = os.fsencode(name).decode(errors="backslashreplace")  # so that it can be stored
         if trouble:
             kind: ProblemKind = "outside" if trouble == _LEAVES_FOLDER else "skipped"

@@ -21,6 +21,15 @@ MODULES = {
     "fit_fold": "fitting",
     "fit_model": "fitting",
     "finish_training": "fitting",
+    "start_study": "studying",
+    "run_analysis": "studying",
+    "finish_study": "studying",
+    "start_scoring": "scoring",
+    "finish_scoring": "scoring",
+    "start_retraining": "retraining",
+    "train_challenger": "retraining",
+    "measure_holdout": "retraining",
+    "judge_challenger": "retraining",
 }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from papilla.learning.protocol import Protocol
+from papilla.pipeline.deep import deep_stage, with_deep
 from papilla.pipeline.disc import DISC, field_and_disc
 from papilla.pipeline.finding import FeatureGroup, Finding
 from papilla.pipeline.stage import Case, Output, Stage
@@ -20,7 +21,14 @@ def _names(_: int) -> Sequence[str]:
     return NAMES
 
 
+def _spare_names() -> Sequence[str]:
+    from papilla.imaging.features.edema import EXTRA_NAMES
+
+    return EXTRA_NAMES
+
+
 EDEMA = Stage("edema", 1, _measure, needs=(DISC,))
+DEEP = deep_stage("edema", version=1, discs=2.5, side=224)
 
 FINDING = Finding(
     name="edema",
@@ -39,6 +47,6 @@ FINDING = Finding(
         "papilloedema",
         "ODE",
     ),
-    features={"paper": (FeatureGroup(EDEMA, _names),)},
+    features=with_deep(FeatureGroup(EDEMA, _names, _spare_names), DEEP),
     protocol=Protocol(outer_folds=5, inner_folds=5),
 )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from papilla.learning.protocol import Protocol
+from papilla.pipeline.deep import deep_stage, with_deep
 from papilla.pipeline.finding import FeatureGroup, Finding
 from papilla.pipeline.stage import Case, Output, Stage
 from papilla.pipeline.vessels import REGION, VESSELS, region_masks
@@ -22,6 +23,7 @@ def _names(_: int) -> Sequence[str]:
 
 
 NVD = Stage("nvd", 1, _measure, needs=(VESSELS,))
+DEEP = deep_stage("nvd", version=1, discs=3, side=448)
 
 FINDING = Finding(
     name="nvd",
@@ -35,6 +37,6 @@ FINDING = Finding(
         "disc neovascularization",
         "disc neovascularisation",
     ),
-    features={"paper": (FeatureGroup(NVD, _names),)},
+    features=with_deep(FeatureGroup(NVD, _names), DEEP),
     protocol=Protocol(outer_folds=10, inner_folds=10),
 )

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo install test test-all lint bench pins
+
+demo: $(VENV)/.product  ## Train both detectors on synthetic photographs, and analyse a real one
+	$(BIN)/papilla demo
+
+install: $(VENV)/.product  ## Put the papilla command in .venv/bin
+
+test: $(VENV)/.dev  ## The quick tests
+	$(BIN)/pytest -n 2 -m "not slow"
+
+test-all: $(VENV)/.dev  ## The quick tests, and every fault and deployment
+	$(BIN)/pytest -n 2
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.dev  ## Speed and memory beside the baseline; see docs/performance.md
+	$(BIN)/python -m benchmarks $(ARGS)
+
+pins:  ## Renew the tested versions; needs uv
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--extra dev --output-file constraints.txt pyproject.toml
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.product: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@ $(VENV)/.product

@@ -1,0 +1,153 @@
+"""`papilla schedule`: retraining at set times."""
+
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from papilla.cli import console, options
+from papilla.cli.console import Result, reports
+
+terms = options.together(
+    click.option("--cron", metavar="'MIN HOUR DAY MONTH WEEKDAY'", help="[default: 0 2 * * sun]"),
+    click.option("--timezone", metavar="ZONE", help="Such as Europe/Oslo.  [default: UTC]"),
+    click.option(
+        "--holdout", "holdout_share", type=float, help="The share never trained on.  [default: 0.2]"
+    ),
+    click.option(
+        "--promote/--no-promote", help="Promote a challenger that passes its test.  [default: no]"
+    ),
+    click.option(
+        "--margin", type=float, help="That the AUC gain's lower bound must clear.  [default: 0]"
+    ),
+    click.option("--min-positives", type=int, help="That the test needs.  [default: 10]"),
+    click.option("--pause/--resume", "paused", help="Stop or resume its firing."),
+)
+
+
+@click.group()
+def schedule() -> None:
+    """Retrain at set times, and test each new model against production."""
+
+
+def _said(given: Result) -> Result:
+    """The options that the user gave, without click's defaults."""
+    source = click.get_current_context().get_parameter_source
+    return {name: given[name] for name in given if source(name) != ParameterSource.DEFAULT}
+
+
+def _run_line(run: Result) -> str:
+    return " ".join(
+        filter(None, (run["at"], run["challenger"], f"{run['outcome']}.", run["reason"]))
+    )
+
+
+def _schedule_lines(result: Result) -> Iterator[str]:
+    training = result["training"]
+    yield f"{result['schedule']}: trains {training['finding']} on {', '.join(training['datasets'])}"
+    yield f"When: {result['cron']} ({result['timezone']}); next {result['next_at'] or 'is paused'}"
+    test = "Holdout {holdout_share:.0%}, at least {min_positives} positives, margin {margin:+g}"
+    yield test.format(**result)
+    yield f"A challenger that passes {'is promoted' if result['promote'] else 'awaits a person'}."
+    yield from (f"  {_run_line(run)}" for run in result["runs"])
+
+
+@schedule.command()
+@click.argument("name")
+@click.option("--target", required=True, metavar="edema|nvd", help="The finding to detect.")
+@options.datasets
+@terms
+@options.training
+@reports(_schedule_lines)
+def add(
+    name: str, target: str, names: tuple[str, ...], more_names: tuple[str, ...], **given: Any
+) -> Result:
+    """Add a schedule. `papilla up` or `papilla scheduler` must be running for it to fire."""
+    from papilla.operations.schedules import Terms, add_schedule, describe_schedule
+    from papilla.operations.training import Request
+
+    said = _said(given)
+    own = Terms(**{f.name: said.pop(f.name) for f in fields(Terms) if f.name in said})
+    request = Request(target, names + more_names, **said)
+    with console.open_site().database.write() as session:
+        return describe_schedule(
+            session, add_schedule(session, name, request, own, console.author())
+        )
+
+
+@schedule.command()
+@click.argument("name")
+@click.option("--dataset", "datasets", multiple=True, metavar="NAME", help="Replaces them all.")
+@terms
+@options.training
+@reports(_schedule_lines)
+def edit(name: str, **given: Any) -> Result:
+    """Change what is given, and leave the rest."""
+    from papilla.operations.schedules import describe_schedule, edit_schedule
+
+    with console.open_site().database.write() as session:
+        return describe_schedule(session, edit_schedule(session, name, _said(given)))
+
+
+def _list_lines(result: Result) -> Iterator[str]:
+    rows = [
+        {
+            "name": one["schedule"],
+            "target": one["training"]["finding"],
+            "next": one["next_at"] or "paused",
+            "last run": one["runs"][0]["outcome"] if one["runs"] else None,
+        }
+        for one in result["schedules"]
+    ]
+    return console.table_lines(rows, "There are no schedules. `papilla schedule add` adds one.")
+
+
+@schedule.command("list")
+@reports(_list_lines)
+def list_() -> Result:
+    """List the schedules."""
+    from papilla.operations.schedules import list_schedules
+
+    with console.open_site().database.read() as session:
+        return {"schedules": list_schedules(session)}
+
+
+@schedule.command()
+@click.argument("name")
+@reports(_schedule_lines)
+def show(name: str) -> Result:
+    """Show a schedule with its runs, their decisions and reasons."""
+    from papilla.operations.schedules import describe_schedule
+    from papilla.schema.schedules import get_schedule
+
+    with console.open_site().database.read() as session:
+        return describe_schedule(session, get_schedule(session, name))
+
+
+@schedule.command()
+@click.argument("name")
+@options.workers
+@reports(lambda run: iter([_run_line(run)]))
+def run(name: str, workers: int | None) -> Result:
+    """Run a schedule now, and await its decision."""
+    from papilla.operations.schedules import run_now
+
+    site = console.open_site()
+    with site.database.write() as session:
+        job_id = run_now(session, name, console.author())
+    with console.attendant(site, workers) as own:
+        return console.finish(own, job_id)
+
+
+@schedule.command()
+@click.argument("name")
+@reports("Removed {schedule}. Its models stay.")
+def remove(name: str) -> Result:
+    """Remove a schedule with its runs and its holdout."""
+    from papilla.operations.schedules import remove_schedule
+
+    with console.open_site().database.write() as session:
+        remove_schedule(session, name)
+    return {"schedule": name}

@@ -1,0 +1,5 @@
+"""`papilla up`, `web` and `user`."""
+
+import click
+
+COMMANDS: list[click.Command] = []

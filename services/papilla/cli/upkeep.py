@@ -1,0 +1,5 @@
+"""Looking after a site."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,79 @@
+"""The main job as users run it: real commands and real workers, on both deployments."""
+
+import shutil
+
+import psutil
+import pytest
+import zarr
+from sqlalchemy import func, select
+
+from papilla.schema.jobs import DONE, Job, Unit, Worker
+from papilla.schema.models import Member
+from tests.deployments import read_table
+
+
+def processes_of(deployment):
+    home = str(deployment.settings.home)
+    everything = psutil.process_iter(["environ"])
+    return [p for p in everything if (p.info["environ"] or {}).get("PAPILLA_HOME") == home]
+
+
+def test_edema_goes_from_photographs_to_scores(deployment, edema_cohort, tmp_path):
+    cohort = shutil.copytree(edema_cohort, tmp_path / "clinic")
+    (cohort / "normal" / "torn.jpg").write_bytes(next(cohort.glob("normal/*")).read_bytes()[:3000])
+    shutil.copy(cohort / "edema" / "synthetic-001.jpg", cohort / "edema" / "again.jpg")
+
+    result = deployment.run("run", cohort, "--target", "edema")
+
+    assert (result["model"], result["dataset"], result["folds"]) == ("edema:1", "clinic", 5)
+    assert [result[key] for key in ("used", "positives", "declined", "failed")] == [25, 13, 0, 1]
+    assert result["auc_ci"][0] <= result["auc"] > 0.95
+    [problem] = result["problems"]
+    assert (problem["file"], problem["status"]) == ("normal/torn.jpg", "failed")
+    assert "truncated" in problem["reason"]
+    copies = Member.file.in_(["edema/again.jpg", "edema/synthetic-001.jpg"])
+    assert len(set(deployment.rows(select(Member.fold).where(copies)))) == 1
+    assert not deployment.rows(select(Worker.id))
+    assert not processes_of(deployment)
+
+    jobs = deployment.rows(select(Job.id))
+    assert deployment.call("run", cohort, "--target", "edema") == result | {"reused": True}
+    assert deployment.rows(select(Job.id)) == jobs
+
+    deployment.run("predict", "edema:1", cohort, "--out", tmp_path / "scores.csv")
+    scores = {row["file"]: row for row in read_table(tmp_path / "scores.csv")}
+    assert scores.pop(str(cohort / "normal" / "torn.jpg"))["status"] == "failed"
+    assert len(scores) == 25
+    for file, row in scores.items():
+        assert row["decision"] == ("positive" if "/clinic/edema/" in file else "negative")
+        assert row["meaning"] == "optic disc edema"
+
+
+def test_nvd_fans_out_by_window_and_keeps_zarr_intermediates(deployment, nvd_cohort):
+    deployment.environment["PAPILLA_WINDOW_BATCH"] = "100"
+    meaning = "a stand-in for NVD"
+
+    result = deployment.run("run", nvd_cohort, "--target", "nvd", "--meaning", meaning)
+
+    assert (result["model"], result["used"], result["meaning"]) == ("nvd:1", 12, meaning)
+    assert result["auc"] > 0.9
+    assert any("folds instead of 10" in warning for warning in result["warnings"])
+    units = select(Unit.state, func.count()).filter_by(stage="windows").group_by(Unit.state)
+    assert deployment.rows(units) == [(DONE, 12 * 3)]
+    store = deployment.settings.home / "store"
+    regions = [zarr.open_array(path, mode="r") for path in store.glob("**/region-*/green")]
+    assert [(region.shape, region.dtype) for region in regions] == [((920, 920), "uint8")] * 12
+    assert regions[0][:].std() > 5
+    assert not [path for path in store.glob("*/scratch/**/*") if path.is_file()]
+
+
+@pytest.mark.slow
+def test_the_demo_trains_both_findings_and_says_that_they_are_synthetic(laptop, tmp_path):
+    result = laptop.run("demo", "--out", tmp_path / "demo")
+
+    assert [model["model"] for model in result["models"]] == ["edema:1", "nvd:1"]
+    assert all("synthetic" in model["meaning"] for model in result["models"])
+    [retina] = read_table(tmp_path / "demo" / "retina" / "results.csv")
+    assert retina["status"] == "ok"
+    assert abs(float(retina["disc_x"]) - 225) < 60
+    assert not laptop.settings.home.exists()

@@ -1,0 +1,53 @@
+"""Sites on both deployments, and synthetic cohorts."""
+
+import pytest
+
+from papilla.operations.demo import write_cohort
+from papilla.pipeline.processes import use_one_thread
+from tests.deployments import Deployment
+from tests.servers import Postgres, Redis
+
+use_one_thread()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis():
+    with Redis() as server:
+        yield server
+
+
+@pytest.fixture
+def laptop(tmp_path):
+    """The default deployment: SQLite, and folders for the queue and the store."""
+    with Deployment(tmp_path / "home") as deployment:
+        yield deployment
+
+
+@pytest.fixture
+def scaled(tmp_path, postgres, redis):
+    urls = {"database_url": postgres.new_database(), "broker_url": redis.emptied()}
+    with Deployment(tmp_path / "scaled-home", **urls) as deployment:
+        yield deployment
+
+
+@pytest.fixture(params=["laptop", "scaled"])
+def deployment(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def edema_cohort(tmp_path_factory):
+    """Class folders `edema` and `normal`, of 12 synthetic eyes each. Copy it to change it."""
+    return write_cohort(tmp_path_factory.mktemp("cohorts") / "swollen", "edema", 12)
+
+
+@pytest.fixture(scope="session")
+def nvd_cohort(tmp_path_factory):
+    """Class folders `nvd` and `normal`, of 6 synthetic eyes each."""
+    return write_cohort(tmp_path_factory.mktemp("cohorts") / "vessels", "nvd", 6, first_seed=100)

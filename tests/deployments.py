@@ -1,0 +1,112 @@
+"""A site to test, with the ways to drive it: as real commands, or within the test's process."""
+
+import csv
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from functools import cached_property
+from unittest import mock
+
+from click.testing import CliRunner
+from sqlalchemy import select
+
+from papilla.cli.main import papilla
+from papilla.jobs import leases
+from papilla.jobs.work import POOLS, queue_name
+from papilla.operations.attending import Attendant
+from papilla.operations.site import Site
+from papilla.pipeline.finding import build
+from papilla.schema.jobs import QUEUED, Unit
+from papilla.schema.settings import Settings
+from papilla.tasks.units import run_unit
+
+COMMAND = [sys.executable, "-m", "papilla.cli"]
+INLINE_WORKER = "inline"
+
+
+def read_table(path):
+    with path.open(newline="", encoding="utf-8") as stream:
+        return list(csv.DictReader(stream))
+
+
+class Deployment:
+    def __init__(self, home, **settings):
+        unset = dict.fromkeys(("database_url", "broker_url", "store_url"))
+        self.settings = Settings(home=home, **unset | settings)
+        self.environment = self.settings.environment()
+        self._processes = []
+
+    @cached_property
+    def site(self):
+        return Site.open(self.settings)
+
+    def start(self, *arguments, **options):
+        """A real command in the background, in a process group that ends with the test."""
+        process = subprocess.Popen(
+            [*COMMAND, *map(str, arguments)],
+            env=os.environ | self.environment,
+            stdin=subprocess.DEVNULL,
+            text=True,
+            start_new_session=True,
+            **options,
+        )
+        self._processes.append(process)
+        return process
+
+    def run(self, *arguments):
+        """The JSON of a real command, which starts real workers if it needs any."""
+        process = self.start(*arguments, "--json", stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        output, errors = process.communicate(timeout=600)
+        assert process.returncode == 0, errors
+        return json.loads(output)
+
+    def call(self, *arguments):
+        """The JSON of a command in this process, its jobs run by `work`. Raises its `Refusal`."""
+        return json.loads(self.text(*arguments, "--json"))
+
+    def text(self, *arguments):
+        """As `call`, but what the command prints for a person."""
+        with mock.patch.object(Attendant, "_start_worker", side_effect=self.work):
+            result = CliRunner().invoke(
+                papilla, list(map(str, arguments)), env=self.environment, catch_exceptions=False
+            )
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    def work(self, most=10**6):
+        """Run up to `most` units here, through the real ledger. Returns the tasks that ran."""
+        site, tasks = self.site, []
+        queues = [queue_name(pool, build()) for pool in POOLS]
+        with site.database.write() as session:
+            leases.renew(session, INLINE_WORKER, os.getpid(), queues, 1, 600)
+        with mock.patch.object(site.ledger, "_send"):
+            while len(tasks) < most:
+                site.ledger.dispatch(queues)
+                with site.database.read() as session:
+                    queued = select(Unit).filter_by(state=QUEUED).order_by(Unit.id)
+                    if not (unit := session.scalar(queued.limit(1))):
+                        break
+                run_unit(site, INLINE_WORKER, unit.id)
+                tasks.append(unit.task)
+        with site.database.write() as session:
+            leases.dismiss(session, leases.Worker.id == INLINE_WORKER)
+        return tasks
+
+    def rows(self, query):
+        with self.site.database.read() as session:
+            return session.execute(query).all()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self._processes:
+            if process.poll() is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+            process.communicate()
+        if "site" in vars(self):
+            self.site.database.close()

@@ -1,0 +1,148 @@
+"""Throwaway servers on loopback. Their programs come from the PATH, or else from conda-forge."""
+
+import asyncio
+import fcntl
+import os
+import pwd
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import psycopg
+import redis
+from platformdirs import user_cache_path
+
+# Outside the checkout and the home folder when root, so that PostgreSQL's user can enter it.
+CACHE = (
+    Path(tempfile.gettempdir()) if os.geteuid() == 0 else user_cache_path("papilla")
+) / "papilla-test-servers"
+
+
+def program(package, *names):
+    """The path of the first of these programs that is found, or that the package installs."""
+    for name in names:
+        if found := shutil.which(name):
+            return Path(found).resolve()
+    prefix = CACHE / package
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / f"{package}.lock").open("w") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        if not (prefix / "complete").exists():
+            asyncio.run(_install(package, prefix))
+            (prefix / "complete").touch()
+    return next(prefix / "bin" / name for name in names if (prefix / "bin" / name).exists())
+
+
+async def _install(package, prefix):
+    import rattler
+
+    machine = rattler.VirtualPackage.detect()
+    records = await rattler.solve(["conda-forge"], [package], virtual_packages=machine)
+    await rattler.install(records, prefix, show_progress=False)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def eventually(check, seconds=60, errors=()):
+    """What `check` returns once that is true. The limit only guards against hanging."""
+    deadline, problem = time.monotonic() + seconds, None
+    while time.monotonic() < deadline:
+        try:
+            if result := check():
+                return result
+        except errors as error:
+            problem = error
+        time.sleep(0.05)
+    raise TimeoutError(f"{check} was not true within {seconds} s") from problem
+
+
+class Server:
+    """Started on entry. `stop` and `start` may be called in between, as for an outage."""
+
+    stop_signal = last_signal = signal.SIGKILL
+    user = None
+
+    def __enter__(self):
+        self.port, self.folder = free_port(), Path(tempfile.mkdtemp(prefix="papilla-"))
+        self.prepare()
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop(self.last_signal)
+        shutil.rmtree(self.folder)
+
+    def prepare(self):
+        pass
+
+    def start(self):
+        with (self.folder / "log").open("a") as log:
+            self.process = subprocess.Popen(
+                self.command(), cwd=self.folder, stdout=log, stderr=log, user=self.user
+            )
+        eventually(self.answers, errors=(OSError, psycopg.OperationalError, redis.RedisError))
+
+    def stop(self, how=None):
+        self.process.send_signal(how or self.stop_signal)
+        self.process.wait()
+
+
+class Postgres(Server):
+    stop_signal = signal.SIGINT  # its fast shutdown
+    last_signal = signal.SIGQUIT  # and its immediate one, which saves nothing
+
+    def prepare(self):
+        self.programs = program("postgresql", "initdb").parent
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
+            self.user = pwd.getpwnam("nobody").pw_uid
+            os.chown(self.folder, self.user, -1)
+        create = [self.programs / "initdb", "-D", "data", "-U", "papilla", "-A", "trust", "-N"]
+        create += ["-E", "UTF8", "--no-locale"]
+        subprocess.run(create, cwd=self.folder, user=self.user, check=True, capture_output=True)
+
+    def command(self):
+        where = ["-h", "127.0.0.1", "-p", str(self.port), "-k", self.folder]
+        return [self.programs / "postgres", "-D", "data", *where]
+
+    def answers(self):
+        psycopg.connect(self.url("postgres")).close()
+        return True
+
+    def url(self, database):
+        return f"postgresql://papilla@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self):
+        name = f"test_{secrets.token_hex(4)}"
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+
+class Redis(Server):
+    """It keeps nothing on disk, so a restart wipes it."""
+
+    def command(self):
+        server = program("valkey-server", "redis-server", "valkey-server")
+        name = "valkey-server" if "valkey" in server.name else "redis-server"
+        where = ["--bind", "127.0.0.1", "--port", str(self.port)]
+        return [server.with_name(name), *where, "--save", ""]
+
+    def answers(self):
+        with redis.Redis.from_url(self.url()) as client:
+            return client.ping()
+
+    def url(self):
+        return f"redis://127.0.0.1:{self.port}/0"
+
+    def emptied(self):
+        with redis.Redis.from_url(self.url()) as client:
+            client.flushall()
+        return self.url()

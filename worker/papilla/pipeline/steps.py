@@ -1,0 +1,75 @@
+"""The steps that a user can ask for without a model, and what they give for one photograph."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from papilla.imaging.outcomes import OK, NoResult
+from papilla.pipeline.disc import field_and_disc
+from papilla.pipeline.finding import all_findings
+from papilla.pipeline.recipe import Recipe
+from papilla.pipeline.stage import Case
+from papilla.pipeline.vessels import VESSELS, region_vessels
+from papilla.schema.errors import Refusal
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from papilla.imaging.disc.shape import Disc
+
+
+@dataclass
+class Measurement:
+    """What could be measured. Unless `status` is ok, `reason` says why the rest could not."""
+
+    status: str = OK
+    reason: str | None = None
+    disc: "Disc | None" = None
+    disc_mask: "NDArray | None" = None  # masks have the upright photograph's size
+    vessel_mask: "NDArray | None" = None
+    features: dict[str, float] = field(default_factory=dict)
+
+
+class Steps:
+    """All of them by default. A step implies those that it needs."""
+
+    def __init__(self, names: Sequence[str] | None = None) -> None:
+        known = ["disc", "vessels", *all_findings()]
+        names = names.replace(",", " ").split() if isinstance(names, str) else names
+        chosen = {name.lower() for name in names or known}
+        if unknown := chosen.difference(known):
+            raise Refusal(f"There is no step {min(unknown)!r}. Choose from: {', '.join(known)}.")
+        self._recipes = [Recipe(name) for name in all_findings() if name in chosen]
+        self._vessels = "vessels" in chosen or any(
+            VESSELS.name in r.versions for r in self._recipes
+        )
+
+    def feature_names(self) -> list[str]:
+        return [name for recipe in self._recipes for g in recipe.groups for name in g.names(0)]
+
+    def measure(self, case: Case) -> Measurement:
+        found = Measurement()
+        reasons: dict[str, None] = {}
+
+        @contextmanager
+        def alone() -> Iterator[None]:
+            """One finding may decline what another can measure."""
+            try:
+                yield
+            except NoResult as verdict:
+                reasons[str(verdict)] = None
+                found.status, found.reason = verdict.status, "; ".join(reasons)
+
+        with alone():
+            found.disc = disc = field_and_disc(case)[1]
+            size = case.photograph.width, case.photograph.height
+            found.disc_mask = disc.mask(*size)
+            if self._vessels:
+                view, mask = region_vessels(case)
+                found.vessel_mask = view.project(mask, *size)
+        for recipe in self._recipes:
+            with alone():
+                # By way of text, for the fewest digits that give the float32 back.
+                found.features |= {n: float(str(v)) for n, v in recipe.measure(case).items()}
+        return found
