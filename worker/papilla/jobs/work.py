@@ -15,6 +15,10 @@ def queue_name(pool: str, build: str) -> str:
     return f"{pool}-{build}"
 
 
+def pool_of(queue: str) -> str:
+    return queue.rpartition("-")[0]
+
+
 @dataclass(frozen=True, slots=True)
 class Work:
     """A call of a task, to be made by a worker."""
