@@ -19,7 +19,7 @@ RIM = 3  # pixels left out, where the stop's shadow can look like a vessel
 VESSEL_WIDTHS = (2.5, 4.5)
 FAINTEST = 0.004  # the ridge depth below which nothing is a vessel
 VESSEL_SHARE = 0.14  # of the field, at most
-SHORTEST = 0.7 * DISC  # without one vessel this long, the ridges are noise
+SHORTEST = 0.7 * DISC  # without one vessel this long, or a quarter of a tight crop, all is noise
 COMPLETE = 0.3  # the share of all vessel that a complete network holds in one connected part
 PIECE = 12  # pixels between the cuts that part vessels into nearly straight pieces
 
@@ -57,7 +57,7 @@ def locate(pixels: NDArray[np.uint8], inside: NDArray[np.bool_]) -> Location:
     lines = fit_lines(depth * vessels)
     rows, columns = np.nonzero(inside[::GRID, ::GRID])
     longest = np.hypot(boxes[1:, cv2.CC_STAT_WIDTH], boxes[1:, cv2.CC_STAT_HEIGHT]).max(initial=0)
-    if longest < SHORTEST or len(lines.weights) < 2:
+    if longest < min(SHORTEST, len(inside) / 4) or len(lines.weights) < 2:
         raise Declined("no vessels can be seen, so the disc cannot be found")
     mass = np.bincount(parts[vessels], depth[vessels])
     complete = bool(mass.max() >= COMPLETE * mass.sum())
