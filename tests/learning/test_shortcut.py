@@ -60,3 +60,4 @@ def test_it_fires_on_rfmid2s_edema_against_healthy_even_for_a_perfect_model():
     result = check(np.array(labels), np.array(labels, float), sizes=sizes)
     assert result["rivals"], result
     assert result["cue"] == "size"
+    assert result["auc"] > 0.85

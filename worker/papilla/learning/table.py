@@ -45,8 +45,8 @@ def require_finite(values: Floats, names: Sequence[str]) -> None:
     finite = np.isfinite(values).all(axis=0)
     if not finite.all():
         raise Refusal(
-            f"The feature {names[int(finite.argmin())]} is missing or infinite for some photographs. "
-            "Measure them again, or leave them out."
+            f"The feature {names[int(finite.argmin())]} is missing or infinite for some "
+            "photographs. Measure them again, or leave them out."
         )
 
 
