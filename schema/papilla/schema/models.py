@@ -110,7 +110,11 @@ class Promotion(Base):
 
 
 def aliased(session: Session, finding: str, alias: str = PRODUCTION) -> ModelVersion | None:
-    moves = select(ModelVersion).join(Promotion).filter_by(finding=finding, alias=alias)
+    moves = (
+        select(ModelVersion)
+        .join(Promotion)
+        .where(Promotion.finding == finding, Promotion.alias == alias)
+    )
     return session.scalar(moves.order_by(Promotion.id.desc()).limit(1))
 
 

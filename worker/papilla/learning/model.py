@@ -1,6 +1,5 @@
 """A trained model and its JSON form. NumPy only, so that scoring starts fast."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,12 +30,8 @@ class Model:
 
     def probability(self, values: Floats, prevalence: float | None = None) -> Floats:
         """The probability of the finding, where it has the given prevalence."""
-        log_odds = self._log_odds(self.scaling.apply(self._checked(values)))
-        if prevalence is not None:
-            if not 0 < prevalence < 1:
-                raise Refusal("Give the prevalence as a fraction between 0 and 1, such as 0.02.")
-            log_odds += _logit(prevalence) - _logit(self.prevalence)
-        return logistic(log_odds)
+        own = logistic(self._log_odds(self.scaling.apply(self._checked(values))))
+        return at_prevalence(own, self.prevalence, prevalence)
 
     def decide(self, values: Floats) -> Flags:
         """Positive or not, at the operating point whose sensitivity was evaluated."""
@@ -98,8 +93,14 @@ class Model:
         return np.sum([scorer.score(scaled) for scorer in self.scorers], axis=0)
 
 
-def _logit(probability: float) -> float:
-    return math.log(probability / (1 - probability))
+def at_prevalence(probability: Any, trained_at: float, prevalence: float | None) -> Any:
+    """A probability, or an array of them, moved by Bayes' rule to another prevalence."""
+    if prevalence is None:
+        return probability
+    if not 0 < prevalence < 1:
+        raise Refusal("Give the prevalence as a fraction between 0 and 1, such as 0.02.")
+    gained = probability * prevalence / (1 - prevalence) * (1 - trained_at) / trained_at
+    return gained / (gained + (1 - probability))
 
 
 def _plain(part: Scaling | Scorer | Familiarity) -> dict[str, Any]:

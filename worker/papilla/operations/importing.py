@@ -42,7 +42,9 @@ def start_import(
     """`afterwards` is work for when the files are in, which need not await their grouping."""
     done = select(Photograph.file, Photograph.stamp, Photograph.record_digest)
     with site.database.read() as session:  # what an earlier try at this job has registered
-        known = set(session.execute(done.filter_by(origin_id=origin_id, withdrawn=False)).tuples())
+        known = set(
+            map(tuple, session.execute(done.filter_by(origin_id=origin_id, withdrawn=False)))
+        )
     entries = [
         e for e in entries if e["masks"] or (e["file"], e["stamp"], e["digest"]) not in known
     ]

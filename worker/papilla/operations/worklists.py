@@ -6,9 +6,10 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from papilla.imaging.outcomes import OK
+from papilla.learning.model import at_prevalence
 from papilla.operations.cohorts import cohort
 from papilla.operations.features import feature_matrix, outcomes
-from papilla.operations.predicting import SCORE_COLUMNS, detector_of
+from papilla.operations.predicting import SCORE_COLUMNS
 from papilla.pipeline.recipe import Recipe
 from papilla.schema.base import Json, batches
 from papilla.schema.datasets import Dataset
@@ -40,15 +41,15 @@ def worklist_rows(
 ) -> Iterator[Json]:
     """By patient, each has the row of their highest risk; a blank patient is a group of one."""
     about = {"model": version.name, "meaning": version.meaning}
-    model = None if prevalence is None else detector_of(version).model
+    trained_at = (version.parameters or {})["prevalence"]
     listed = set()
     for row in session.execute(worklist_query(version, dataset)).mappings():
         if by_patient and row["patient"] and row["patient"] in listed:
             continue
         listed.add(row["patient"])
         probability = row["probability"]
-        if model and prevalence and probability is not None:
-            probability = model.at_prevalence(probability, prevalence)
+        if probability is not None:
+            probability = at_prevalence(probability, trained_at, prevalence)
         yield {**row, "probability": probability, **about}
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from papilla.imaging.outcomes import OK, NoResult, Unreadable
-from papilla.learning.model import Model
+from papilla.learning.model import Model, at_prevalence
 from papilla.pipeline.files import file_case
 from papilla.pipeline.pool import map_in_processes
 from papilla.pipeline.recipe import Recipe, require_current
@@ -57,7 +57,7 @@ class Detector:
         self, files: Sequence[Path], prevalence: float | None = None, workers: int | None = None
     ) -> Iterator[Score]:
         """In their order, on `workers` processes or every core."""
-        self.model.probability(self.model.scaling.mean, prevalence)  # refuse a wrong one at once
+        at_prevalence(0.5, self.model.prevalence, prevalence)  # refuse a wrong one at once
         for measured in map_in_processes(
             partial(_measure_file, self.recipe), files, _lost, workers
         ):
