@@ -35,6 +35,7 @@ class Origin(Base):
     source: Mapped[str]
     options: Mapped[Json]
     lasting: Mapped[bool]  # false for an upload, which is gone once it is registered
+    confined: Mapped[bool] = mapped_column(default=False)  # to the roots allowed when it is read
     problems: Mapped[list[Any]] = mapped_column(deferred=True)  # of the latest scan
 
     dataset: Mapped[Dataset] = relationship(back_populates="origins")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint
+from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, attribute_keyed_dict, mapped_column, relationship, validates
 
 from papilla.schema.base import ID, NEVER_REUSE_IDS, Base, Created, Json, Key
@@ -12,11 +12,22 @@ from papilla.schema.scores import StoredScore
 READ_AGAIN = "read again"  # a stamp that no file has
 ORIGINALS_LOCK = "originals"  # held to add, group or free them
 
+_IS_COPY = text("duplicate_group <> sha256")
+_HAS_PROBLEM = text("problem IS NOT NULL")
+
 
 class Original(Base):
     """An image file in the store, kept once however many photographs it is."""
 
     __tablename__ = "originals"
+    __table_args__ = (
+        Index(
+            "ix_originals_copies",
+            "duplicate_group",
+            sqlite_where=_IS_COPY,
+            postgresql_where=_IS_COPY,
+        ),
+    )
 
     sha256: Mapped[str] = mapped_column(primary_key=True)
     size: Mapped[int] = mapped_column(BigInteger)
@@ -33,8 +44,18 @@ class Photograph(Base):
     __tablename__ = "photographs"
     __table_args__ = (
         UniqueConstraint("origin_id", "file"),
+        # Each holds all that a list needs to find its page, so that only that page's rows are read.
         Index(None, "dataset_id", "withdrawn", "sha256"),
-        Index(None, "dataset_id", "file"),
+        Index(None, "dataset_id", "file", "id", "withdrawn"),
+        Index(None, "dataset_id", "withdrawn", "patient", "id"),
+        Index(
+            "ix_photographs_problems",
+            "dataset_id",
+            "withdrawn",
+            "file",
+            sqlite_where=_HAS_PROBLEM,
+            postgresql_where=_HAS_PROBLEM,
+        ),
         NEVER_REUSE_IDS,
     )
 
@@ -84,7 +105,9 @@ class Photograph(Base):
         if positive is None:
             del self.labels[finding]
         elif label is None:
-            self.labels[finding] = Label(finding=finding, positive=positive)
+            self.labels[finding] = Label(
+                finding=finding, positive=positive, dataset_id=self.dataset_id
+            )
         else:
             label.positive = positive
         return self._change(finding, before, positive, author)
@@ -101,12 +124,14 @@ class Photograph(Base):
 
 class Label(Base):
     __tablename__ = "labels"
+    __table_args__ = (Index(None, "dataset_id", "finding", "positive", "photograph_id"),)
 
     photograph_id: Mapped[int] = mapped_column(
         ID, ForeignKey("photographs.id", ondelete="CASCADE"), primary_key=True
     )
     finding: Mapped[str] = mapped_column(primary_key=True)
     positive: Mapped[bool]
+    dataset_id: Mapped[int] = mapped_column(ID)  # the photograph's, so that one index counts them
 
 
 class Change(Base):

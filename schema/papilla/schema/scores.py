@@ -11,7 +11,13 @@ class StoredScore(Base):
     """It goes when its photograph's file or disc changes, since it would then be stale."""
 
     __tablename__ = "scores"
-    __table_args__ = (Index(None, "model_id", "dataset_id", "probability"),)
+    __table_args__ = (
+        Index(
+            "ix_scores_ranking",
+            *("model_id", "dataset_id", "probability", "photograph_id"),
+            *("status", "decision", "unfamiliar"),
+        ),
+    )
 
     photograph_id: Mapped[int] = mapped_column(
         ID, ForeignKey("photographs.id", ondelete="CASCADE"), primary_key=True
@@ -19,9 +25,7 @@ class StoredScore(Base):
     model_id: Mapped[int] = mapped_column(
         ID, ForeignKey("models.id", ondelete="CASCADE"), primary_key=True
     )
-    dataset_id: Mapped[int] = mapped_column(
-        ID
-    )  # the photograph's, so that one index ranks a cohort
+    dataset_id: Mapped[int] = mapped_column(ID)  # the photograph's, so that one index ranks them
     status: Mapped[str]
     reason: Mapped[str | None]
     probability: Mapped[float | None]  # at the prevalence that the model was trained at

@@ -9,6 +9,33 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "allowances",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("value", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_allowances")),
+        sa.UniqueConstraint("kind", "value", name=op.f("uq_allowances_kind_value")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "audit_events",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=True),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("details", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("succeeded", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_audit_events")),
+    )
+    with op.batch_alter_table("audit_events", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_audit_events_author_id"), ["author", "id"], unique=False
+        )
+
+    op.create_table(
         "datasets",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -47,6 +74,14 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_jobs_state"), ["state"], unique=False)
 
     op.create_table(
+        "login_attempts",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("name_digest", sa.Text(), nullable=False),
+        sa.Column("address", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_login_attempts")),
+    )
+    op.create_table(
         "models",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("finding", sa.Text(), nullable=False),
@@ -80,6 +115,13 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("originals", schema=None) as batch_op:
         batch_op.create_index(
+            "ix_originals_copies",
+            ["duplicate_group"],
+            unique=False,
+            sqlite_where=sa.text("duplicate_group <> sha256"),
+            postgresql_where=sa.text("duplicate_group <> sha256"),
+        )
+        batch_op.create_index(
             batch_op.f("ix_originals_duplicate_group"), ["duplicate_group"], unique=False
         )
 
@@ -108,6 +150,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name=op.f("pk_site_values")),
     )
     op.create_table(
+        "users",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("password_hash", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_users")),
+        sa.UniqueConstraint("name", name=op.f("uq_users_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "workers",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("host", sa.Text(), nullable=False),
@@ -118,6 +171,25 @@ def upgrade() -> None:
         sa.Column("started_at", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_workers")),
     )
+    op.create_table(
+        "credentials",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
+        sa.Column("name", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name=op.f("fk_credentials_user_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_credentials")),
+        sa.UniqueConstraint("digest", name=op.f("uq_credentials_digest")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("credentials", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_credentials_user_id"), ["user_id"], unique=False)
+
     op.create_table(
         "features",
         sa.Column("key", sa.Text(), nullable=False),
@@ -202,6 +274,7 @@ def upgrade() -> None:
         sa.Column("source", sa.Text(), nullable=False),
         sa.Column("options", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("lasting", sa.Boolean(), nullable=False),
+        sa.Column("confined", sa.Boolean(), nullable=False),
         sa.Column("problems", sa.JSON(none_as_null=True), nullable=False),
         sa.ForeignKeyConstraint(
             ["dataset_id"], ["datasets.id"], name=op.f("fk_origins_dataset_id"), ondelete="CASCADE"
@@ -336,6 +409,19 @@ def upgrade() -> None:
         )
 
     op.create_table(
+        "uploads",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("files", sa.Integer(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("job_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
+        sa.Column("touched_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["job_id"], ["jobs.id"], name=op.f("fk_uploads_job_id"), ondelete="SET NULL"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_uploads")),
+    )
+    op.create_table(
         "photographs",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column(
@@ -376,12 +462,26 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("photographs", schema=None) as batch_op:
         batch_op.create_index(
-            batch_op.f("ix_photographs_dataset_id_file"), ["dataset_id", "file"], unique=False
+            batch_op.f("ix_photographs_dataset_id_file_id_withdrawn"),
+            ["dataset_id", "file", "id", "withdrawn"],
+            unique=False,
+        )
+        batch_op.create_index(
+            batch_op.f("ix_photographs_dataset_id_withdrawn_patient_id"),
+            ["dataset_id", "withdrawn", "patient", "id"],
+            unique=False,
         )
         batch_op.create_index(
             batch_op.f("ix_photographs_dataset_id_withdrawn_sha256"),
             ["dataset_id", "withdrawn", "sha256"],
             unique=False,
+        )
+        batch_op.create_index(
+            "ix_photographs_problems",
+            ["dataset_id", "withdrawn", "file"],
+            unique=False,
+            sqlite_where=sa.text("problem IS NOT NULL"),
+            postgresql_where=sa.text("problem IS NOT NULL"),
         )
         batch_op.create_index(batch_op.f("ix_photographs_sha256"), ["sha256"], unique=False)
 
@@ -415,6 +515,9 @@ def upgrade() -> None:
         ),
         sa.Column("finding", sa.Text(), nullable=False),
         sa.Column("positive", sa.Boolean(), nullable=False),
+        sa.Column(
+            "dataset_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
+        ),
         sa.ForeignKeyConstraint(
             ["photograph_id"],
             ["photographs.id"],
@@ -423,6 +526,13 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("photograph_id", "finding", name=op.f("pk_labels")),
     )
+    with op.batch_alter_table("labels", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_labels_dataset_id_finding_positive_photograph_id"),
+            ["dataset_id", "finding", "positive", "photograph_id"],
+            unique=False,
+        )
+
     op.create_table(
         "scores",
         sa.Column(
@@ -451,7 +561,15 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("scores", schema=None) as batch_op:
         batch_op.create_index(
-            batch_op.f("ix_scores_model_id_dataset_id_probability"),
-            ["model_id", "dataset_id", "probability"],
+            "ix_scores_ranking",
+            [
+                "model_id",
+                "dataset_id",
+                "probability",
+                "photograph_id",
+                "status",
+                "decision",
+                "unfamiliar",
+            ],
             unique=False,
         )

@@ -1,0 +1,107 @@
+"""Who may call what. A view that does not say is open to nobody."""
+
+import ipaddress
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from flask import Response, abort, current_app, g, request
+from flask import session as cookie
+from flask_wtf.csrf import CSRFProtect
+
+from papilla.operations.credentials import find_credential
+from papilla.schema.users import SESSION, TOKEN, User
+from papilla.web.context import View, settings, site
+
+ANYONE = "anyone"
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; object-src 'none'; base-uri 'none'; form-action 'self'; "
+        "frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+}
+
+csrf = CSRFProtect()
+
+
+@dataclass(frozen=True)
+class Rule:
+    role: str
+    audited: bool | None = None  # by default, all but reading is
+    probe: bool = False  # called by machines, under any host name, and never with a cookie
+
+
+def allow(role: str, audited: bool | None = None, probe: bool = False) -> Callable[[View], View]:
+    """Open a view to this role and those above it."""
+
+    def declare(view: View) -> View:
+        vars(view)["rule"] = Rule(role, audited, probe)
+        return view
+
+    return declare
+
+
+def rule_of(endpoint: str | None) -> Rule | None:
+    if endpoint == "static":
+        return Rule(ANYONE)
+    return getattr(current_app.view_functions.get(endpoint or ""), "rule", None)
+
+
+def guard() -> None:
+    """Runs before every request."""
+    rule = rule_of(request.endpoint)
+    if not (rule and rule.probe) and not _is_own_host(request.host):
+        abort(400, "Papilla does not answer to this host name. Add it to PAPILLA_TRUSTED_HOSTS.")
+    by_token = "Authorization" in request.headers and _bearer() is not None
+    if not rule or rule.role != ANYONE:
+        if by_token or (rule and rule.probe):
+            g.user = _holder(TOKEN, _bearer())
+        else:
+            g.user = _holder(SESSION, cookie.get("secret"))
+        if g.user is None:
+            abort(401, "Log in, or send a valid token as 'Authorization: Bearer TOKEN'.")
+        if request.routing_exception:
+            return
+        if rule is None or not g.user.may(rule.role):
+            needed = f"the {rule.role} role" if rule else "a role"
+            abort(403, f"This needs {needed}, and yours is {g.user.role}. Ask an admin.")
+    if not (by_token and g.get("user")):  # a browser never adds a token of its own accord
+        csrf.protect()
+
+
+def protect(response: Response) -> Response:
+    response.headers.update(HEADERS)
+    response.headers.setdefault("Cache-Control", "no-store")
+    if settings().behind_tls:
+        response.headers["Strict-Transport-Security"] = "max-age=31536000"
+    return response
+
+
+def _bearer() -> str | None:
+    given = request.authorization
+    return given.token if given and given.type == "bearer" else None
+
+
+def _holder(kind: str, secret: str | None) -> User | None:
+    if not secret:
+        return None
+    with site().database.read() as session:
+        credential = find_credential(session, kind, secret)
+        return credential.user if credential else None
+
+
+def _is_own_host(host: str) -> bool:
+    """Another site's page can point its own name at this machine, but cannot pose as an address."""
+    try:
+        name = urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        return False
+    with suppress(ValueError):
+        return bool(ipaddress.ip_address(name))
+    public = urlsplit(settings().public_url or "").hostname
+    return name in {"localhost", public, *map(str.lower, settings().trusted_hosts)}

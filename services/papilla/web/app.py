@@ -1,0 +1,54 @@
+"""The app factory."""
+
+import secrets
+from importlib.metadata import version
+
+from apiflask import APIFlask
+from werkzeug.middleware.proxy_fix import ProxyFix
+from werkzeug.routing import IntegerConverter
+
+from papilla.operations.site import Site
+from papilla.schema.digests import digest
+from papilla.schema.site import lasting_value
+from papilla.web import access, api, pages
+from papilla.web.errors import handle_errors
+from papilla.web.probes import probes
+from papilla.web.settings import WebSettings
+from papilla.web.trail import write_trail
+
+MAX_BODY = 1_000_000  # bytes; the views that take files raise it
+
+
+class _Id(IntegerConverter):
+    regex = r"[0-9]{1,18}"  # a longer number would overflow the database's
+
+
+def create_app(site: Site, settings: WebSettings) -> APIFlask:
+    app = APIFlask(__name__, "Papilla", version("papilla"), spec_path=None, docs_path=None)
+    secret = lasting_value(site.database, "session secret", secrets.token_hex)
+    app.config.update(
+        SITE=site,
+        SETTINGS=settings,
+        SECRET_KEY=secret,
+        # Browsers share cookies between ports, where other homes may be served.
+        SESSION_COOKIE_NAME=f"papilla-{digest(secret)[:8]}",
+        SESSION_COOKIE_SAMESITE="Lax",
+        SESSION_COOKIE_SECURE=settings.behind_tls,
+        MAX_CONTENT_LENGTH=MAX_BODY,
+        WTF_CSRF_CHECK_DEFAULT=False,  # the guard asks for it
+        WTF_CSRF_TIME_LIMIT=None,  # as long as the session
+        WTF_CSRF_SSL_STRICT=False,  # a proxy may rewrite the host
+    )
+    app.url_map.converters["int"] = _Id
+    if settings.trusted_proxies:
+        app.wsgi_app = ProxyFix(app.wsgi_app, x_for=settings.trusted_proxies)  # type: ignore[method-assign]
+    access.csrf.init_app(app)
+    app.before_request(access.guard)
+    app.after_request(access.protect)
+    app.after_request(write_trail)
+    handle_errors(app)
+    for blueprint in (probes, *pages.BLUEPRINTS):
+        app.register_blueprint(blueprint)
+    for blueprint in api.BLUEPRINTS:
+        app.register_blueprint(blueprint, url_prefix="/api/v1")
+    return app

@@ -1,0 +1,41 @@
+"""Serving the app with gunicorn."""
+
+import os
+
+from flask import Flask
+from gunicorn.app.base import BaseApplication
+
+from papilla.operations.site import Site
+from papilla.pipeline.processes import end_with_parent
+from papilla.web.app import create_app
+from papilla.web.settings import WebSettings
+
+THREADS = 8  # in each process
+
+
+class Server(BaseApplication):
+    """`run` serves a listening socket, given by its file descriptor, until SIGTERM."""
+
+    def __init__(self, settings: WebSettings, descriptor: int, processes: int) -> None:
+        self._settings, self._master = settings, os.getpid()
+        self._options = {
+            "bind": f"fd://{descriptor}",
+            "workers": processes,
+            "worker_class": "gthread",
+            "threads": THREADS,
+            "timeout": 120,
+            "graceful_timeout": 10,
+            "loglevel": "warning",
+            "forwarded_allow_ips": "",  # PAPILLA_TRUSTED_PROXIES decides
+            "control_socket_disable": True,
+        }
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self._options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Flask:
+        """Called in each process, after the fork."""
+        end_with_parent(self._master)
+        return create_app(Site(self._settings), self._settings)
