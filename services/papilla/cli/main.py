@@ -5,6 +5,7 @@ import sys
 import click
 
 from papilla.cli import (
+    agreement,
     console,
     datasets,
     demo,
@@ -33,6 +34,7 @@ from papilla.schema.errors import Refusal
         scoring.score,
         scoring.features,
         training.study,
+        agreement.agreement,
         datasets.dataset,
         models.model,
         jobs.job,

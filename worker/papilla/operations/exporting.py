@@ -43,7 +43,7 @@ def sheet_rows(photographs: Sequence[Photograph]) -> list[Json]:
     def heading(name: str) -> str:
         """A source's own label column may be out of date, so it must not read as the label."""
         role = role_of(name, vocabulary)
-        return f"{name} (as imported)" if role and role[0] not in DESCRIPTIVE_ROLES else name
+        return f"imported {name}" if role and role[0] not in DESCRIPTIVE_ROLES else name
 
     headings = {name: heading(name) for name in {n for p in photographs for n in p.attributes}}
     rows = []

@@ -61,8 +61,10 @@ def _locate(name: str, revision: str | None) -> Path:
         )
     if (folder := Path(name).expanduser()).is_dir():
         return folder.resolve()
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import snapshot_download, utils
 
+    if revision:  # each of a pool's processes would draw its own
+        utils.disable_progress_bars()
     try:
         commit = revision and revision.partition("+")[0]
         return Path(snapshot_download(name, revision=commit, allow_patterns=list(ENCODER_FILES)))

@@ -1,0 +1,267 @@
+"""Registering cohorts, adding them again, correcting, exporting and removing them."""
+
+import io
+import os
+import shutil
+import threading
+import zipfile
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pytest
+from PIL import Image
+from sqlalchemy import select
+
+from papilla.operations.registering import add_dataset, survey
+from papilla.schema.errors import NotFound, Refusal
+from papilla.schema.jobs import Job
+from papilla.schema.photographs import Original, Photograph
+from papilla.sources.options import Options
+from tests.deployments import read_table
+from tests.shared import real
+
+
+@pytest.fixture
+def folder(tmp_path, edema_cohort):
+    """Four photographs, a.jpg to d.jpg, and their sheet."""
+    (folder := tmp_path / "clinic").mkdir()
+    for letter, file in zip("abcd", sorted(edema_cohort.glob("normal/*")), strict=False):
+        shutil.copy(file, folder / f"{letter}.jpg")
+    label(folder, a=1, b=1, c=0, d="")
+    return folder
+
+
+def label(folder, heading="edema", **labels):
+    rows = [f"{name}.jpg,{value}" for name, value in labels.items()]
+    (folder / "labels.csv").write_text("\n".join([f"file,{heading}", *rows]))
+
+
+def stored_files(deployment, kind="originals"):
+    return [p for p in deployment.settings.home.glob(f"store/*/{kind}/**/*") if p.is_file()]
+
+
+def test_adding_again_changes_nothing_and_needs_no_job(deployment, folder):
+    first = deployment.call("dataset", "add", "d", folder)
+    assert (first["photographs"], first["problems"]) == (4, [])
+    assert first["labels"] == {"edema": {"positive": 2, "negative": 1}}
+
+    assert deployment.call("dataset", "add", "d", folder) == first
+    assert len(deployment.rows(select(Job.id))) == 1
+    assert not stored_files(deployment, "scratch")
+
+
+def test_new_gone_and_relabelled_files_are_picked_up(deployment, folder, edema_cohort):
+    deployment.call("dataset", "add", "d", folder)
+    shutil.copy(edema_cohort / "edema" / "synthetic-001.jpg", folder / "e.jpg")
+    (folder / "b.jpg").unlink()
+    label(folder, a=0, b=1, c=0, d="", e=1)
+
+    result = deployment.call("dataset", "add", "d", folder)
+
+    assert result["photographs"] == 4
+    assert result["labels"] == {"edema": {"positive": 1, "negative": 2}}
+    assert [(p["file"], p["kind"]) for p in result["problems"]] == [("b.jpg", "row_without_file")]
+    [change] = deployment.call("dataset", "photograph", "d", "a.jpg")["history"]
+    assert (change["subject"], change["before"], change["after"]) == ("edema", True, False)
+
+
+def test_a_file_moved_between_class_folders_changes_its_label(laptop, edema_cohort, tmp_path):
+    cohort = shutil.copytree(edema_cohort, tmp_path / "classes")
+    laptop.call("dataset", "add", "d", cohort)
+    (cohort / "edema" / "synthetic-001.jpg").rename(cohort / "normal" / "synthetic-001.jpg")
+
+    result = laptop.call("dataset", "add", "d", cohort)
+
+    assert result["labels"] == {"edema": {"positive": 11, "negative": 13}}
+    assert result["duplicates"] == []
+
+
+def test_a_correction_stands_until_the_sheet_itself_changes(laptop, folder):
+    def labels():
+        laptop.call("dataset", "add", "d", folder)
+        return laptop.call("dataset", "photograph", "d", "a.jpg")["labels"]
+
+    labels()
+    laptop.call("dataset", "photograph", "d", "a.jpg", "--label", "edema", "negative")
+    (folder / "labels.csv").write_text("file,edema,camera\na.jpg,1,new")
+    assert labels() == {"edema": False}
+    label(folder, a="")
+    assert labels() == {}
+
+
+def test_generic_labels_and_their_corrections_follow_a_target_given_later(laptop, folder):
+    label(folder, "label", a=1, b=0)
+    assert list(laptop.call("dataset", "add", "d", folder)["labels"]) == ["any"]
+    laptop.call("dataset", "photograph", "d", "b.jpg", "--label", "nvd", "positive")
+
+    expected = {"nvd": {"positive": 2, "negative": 0}}
+    assert laptop.call("dataset", "add", "d", folder, "--target", "nvd")["labels"] == expected
+    assert laptop.call("dataset", "add", "d", folder)["labels"] == expected
+
+
+def test_a_moved_folder_is_the_same_photographs_and_another_is_not(laptop, folder, edema_cohort):
+    laptop.call("dataset", "add", "d", folder)
+    ids = laptop.rows(select(Photograph.id))
+    moved = folder.rename(folder.with_name("moved"))
+    result = laptop.call("dataset", "add", "d", moved)
+    assert laptop.rows(select(Photograph.id)) == ids
+    assert [source["path"] for source in result["sources"]] == [str(moved)]
+
+    folder.mkdir()
+    shutil.copy(edema_cohort / "edema" / "synthetic-001.jpg", folder / "a.jpg")
+    assert laptop.call("dataset", "add", "d", folder)["photographs"] == 5
+
+
+def test_copies_are_stored_once_and_near_copies_are_grouped(deployment, folder):
+    shutil.copy(folder / "a.jpg", folder / "a again.JPG")
+    Image.open(folder / "a.jpg").resize((400, 400)).save(folder / "a small.png")
+
+    result = deployment.call("dataset", "add", "d", folder)
+
+    assert result["photographs"] == 6
+    assert [sorted(group) for group in result["duplicates"]] == [
+        ["a again.JPG", "a small.png", "a.jpg"]
+    ]
+    assert len(stored_files(deployment)) == 5
+
+
+def test_bad_files_are_listed_and_odd_names_survive(deployment, folder):
+    names = ["Ünï cödé.v2.JPG", "=1+1.jpg", "x'; DROP TABLE labels;--.jpg", "sub/a.jpg"]
+    (folder / "sub").mkdir()
+    (folder / "labels.csv").unlink()
+    for name in [*names, os.fsdecode(b"latin-\xe9.jpg")]:
+        shutil.copy(folder / "b.jpg", folder / name)
+    (folder / "empty.jpg").touch()
+    (folder / "text.png").write_text("not an image")
+    (folder / ".DS_Store").write_text("junk")
+
+    result = deployment.call("dataset", "add", "d", folder)
+
+    assert result["photographs"] == 9
+    assert [problem["file"] for problem in result["problems"]] == ["empty.jpg", "text.png"]
+    assert {file for (file,) in deployment.rows(select(Photograph.file))} >= {*names, "a.jpg"}
+
+
+def test_the_command_line_follows_links_out_of_the_folder(laptop, edema_cohort, tmp_path):
+    (tmp_path / "links").mkdir()
+    for name in ("edema", "normal"):
+        (tmp_path / "links" / name).symlink_to(edema_cohort / name)
+    assert laptop.call("dataset", "add", "d", tmp_path / "links")["photographs"] == 24
+
+
+def test_a_zip_gives_what_its_folder_gives(deployment, folder, tmp_path):
+    with zipfile.ZipFile(tmp_path / "cohort.zip", "w") as archive:
+        for file in folder.iterdir():
+            archive.write(file, file.name)
+    zipped = deployment.call("dataset", "add", "zip", tmp_path / "cohort.zip")
+    assert zipped["labels"] == deployment.call("dataset", "add", "folder", folder)["labels"]
+    assert len(stored_files(deployment)) == 4
+
+
+def test_urls_are_fetched_from_allowed_hosts_only_and_kept(laptop, folder, tmp_path):
+    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        base = f"http://127.0.0.1:{server.server_port}"
+        (urls := tmp_path / "urls.csv").write_text(f"url,edema\n{base}/a.jpg,1\n{base}/no.jpg,0")
+        refused = laptop.call("dataset", "add", "web", urls)
+        laptop.site.settings = laptop.settings.model_copy(update={"allowed_hosts": ("127.0.0.1",)})
+        allowed = laptop.call("dataset", "add", "web", urls)
+        server.shutdown()
+
+    assert (refused["photographs"], len(refused["problems"])) == (0, 2)
+    assert allowed["photographs"] == 1
+    assert "404" in allowed["problems"][0]["reason"]
+    assert laptop.rows(select(Photograph.url).filter_by(problem=None)) == [(f"{base}/a.jpg",)]
+
+
+def test_a_dry_run_stores_nothing(laptop, folder):
+    result = laptop.call("dataset", "add", "d", folder, "--dry-run")
+    assert (result["photographs"], result["labels"]["edema"]["positive"]) == (4, 2)
+    assert not laptop.settings.home.exists()
+
+
+def test_a_cancelled_import_resumes_where_it_stopped(laptop, edema_cohort):
+    job_id = add_dataset(laptop.site, "d", survey(edema_cohort, Options()), "test")
+    laptop.work(most=11)
+    laptop.call("job", "cancel", job_id)
+    with pytest.raises(Refusal, match="import of d has not finished"):
+        laptop.call("train", "edema", "--dataset", "d")
+
+    retried = laptop.call("job", "retry", job_id)
+
+    assert (retried["state"], retried["stages"][0]["total"]) == ("done", 14)
+    assert laptop.call("dataset", "show", "d")["photographs"] == 24
+    assert [job["state"] for job in laptop.call("job", "list")["jobs"]] == ["done", "cancelled"]
+
+
+def test_an_export_can_be_added_again_with_its_corrections_and_masks(laptop, folder, tmp_path):
+    mask = np.zeros((640, 640), np.uint8)
+    mask[100:200, 300:400] = 255
+    Image.fromarray(mask).save(folder / "outline.png")
+    (folder / "labels.csv").write_text(
+        "file,ODE,patient,note,disc_mask\na.jpg,1,p1,=cmd(),outline.png\nb.jpg,0,p1,fine,\n"
+    )
+    laptop.call("dataset", "add", "d", folder)
+    laptop.call("dataset", "photograph", "d", "b.jpg", "--label", "edema", "positive")
+    laptop.call("dataset", "photograph", "d", "b.jpg", "--disc", 100, 200, 90)
+
+    laptop.call("dataset", "export", "d", out := tmp_path / "out")
+
+    first, *_ = read_table(out / "labels.csv")
+    assert (first["patient"], first["note"]) == ("p1", "'=cmd()")
+    assert np.array_equal(Image.open(out / first["disc_mask"]), mask)
+    assert (out / "c.jpg").read_bytes() == (folder / "c.jpg").read_bytes()
+    again = laptop.call("dataset", "add", "copy", out)
+    assert (again["photographs"], again["problems"]) == (4, [])
+    assert again["labels"] == {"edema": {"positive": 2, "negative": 0}}
+    assert laptop.call("dataset", "photograph", "copy", "b.jpg")["disc"] == [100, 200, 90]
+
+
+def test_dicom_gives_patient_and_eye_but_never_a_name(laptop, folder, tmp_path):
+    from pydicom import Dataset, uid
+
+    tags = Dataset()
+    tags.PatientName, tags.PatientBirthDate, tags.PatientID = "Secret^Name", "19511231", "P-7"
+    tags.ImageLaterality, tags.SOPClassUID = "L", uid.OphthalmicPhotography8BitImageStorage
+    tags.set_pixel_data(np.asarray(Image.open(folder / "a.jpg")), "RGB", 8)
+    tags.save_as(data := io.BytesIO(), enforce_file_format=True)
+    (tmp_path / "dicom").mkdir()
+    (tmp_path / "dicom" / "IM0001").write_bytes(data.getvalue())
+
+    laptop.call("dataset", "add", "d", tmp_path / "dicom")
+    laptop.call("dataset", "export", "d", tmp_path / "out")
+
+    assert laptop.rows(select(Photograph.patient, Photograph.eye)) == [("P-7", "left")]
+    written = [*laptop.settings.home.glob("papilla.sqlite*"), *(tmp_path / "out").iterdir()]
+    for file in written:
+        assert b"Secret" not in file.read_bytes()
+        assert b"19511231" not in file.read_bytes()
+
+
+def test_removing_frees_only_what_nothing_else_uses(deployment, folder, tmp_path):
+    (tmp_path / "other").mkdir()
+    shutil.copy(folder / "a.jpg", tmp_path / "other")
+    deployment.call("dataset", "add", "d", folder)
+    deployment.call("dataset", "add", "other", tmp_path / "other")
+    deployment.call("features", "edema", "d", "--out", tmp_path / "features.csv")
+
+    assert deployment.call("dataset", "remove", "d") == {"dataset": "d", "freed": 3, "kept": 1}
+
+    [kept] = stored_files(deployment)
+    assert kept.read_bytes() == (folder / "a.jpg").read_bytes()
+    assert deployment.rows(select(Original.sha256)) == [(kept.name,)]
+    assert [one["dataset"] for one in deployment.call("dataset", "list")["datasets"]] == ["other"]
+    with pytest.raises(NotFound):
+        deployment.call("dataset", "show", "d")
+
+
+def test_rfmid2_registers_as_released(laptop):
+    result = laptop.call("dataset", "add", "r2", real("rfmid2"))
+
+    assert result["labels"]["edema"] == {"positive": 20, "negative": 628}
+    kinds = [problem["kind"] for problem in result["problems"]]
+    assert (kinds.count("row_without_file"), kinds.count("file_without_row")) == (212, 6)
+    stems = [{file.split("/")[-1].split(".")[0] for file in g} for g in result["duplicates"]]
+    assert {"385", "386"} in stems

@@ -1,0 +1,155 @@
+"""Versions, aliases, model files and stored scores."""
+
+import json
+import shutil
+
+import pytest
+from sqlalchemy import select, update
+
+from papilla import api
+from papilla.schema.digests import digest
+from papilla.schema.errors import Refusal
+from papilla.schema.models import ModelVersion
+from papilla.schema.scores import StoredScore
+from tests.deployments import read_table
+
+
+@pytest.fixture
+def few(edema_cohort):
+    return sorted(edema_cohort.glob("*/synthetic-00[0-2].jpg"))
+
+
+def probabilities(deployment, model, files, out, *options):
+    deployment.call("predict", model, *files, "--out", out, *options)
+    return [float(row["probability"]) for row in read_table(out)]
+
+
+def test_rollback_walks_back_through_the_promotions(trained):
+    for seed in (1, 2):
+        trained.call("train", "edema", "--dataset", "eyes", "--seed", seed)
+    with pytest.raises(Refusal, match="no model edema@production"):
+        trained.call("model", "show", "edema@production")
+    for number in (1, 3, 3, 2):
+        trained.call("model", "promote", f"edema:{number}", "--reason", f"try {number}")
+
+    assert [trained.call("model", "rollback", "edema")["model"] for _ in "ab"] == [
+        "edema:3",
+        "edema:1",
+    ]
+
+    with pytest.raises(Refusal, match="no earlier version"):
+        trained.call("model", "rollback", "edema")
+    assert trained.call("model", "show", "edema@production")["model"] == "edema:1"
+    history = trained.call("model", "history", "edema")["history"]
+    assert [move["reason"] for move in history] == [None, None, "try 2", "try 3", "try 1"]
+    comparison = trained.call("model", "compare", "edema:1", "edema:2")
+    assert (comparison["photographs"], comparison["mcnemar"]["p"]) == (24, 1)
+
+
+def test_rebuilding_gives_the_same_model_after_labels_and_dataset_have_gone(trained):
+    trained.call("dataset", "remove", "eyes")
+    assert trained.call("model", "rebuild", "edema:1")["model"] == "edema:2"
+    first, second = trained.rows(select(ModelVersion.parameters))
+    assert first == second
+
+
+def test_a_model_with_older_stages_is_readable_and_scores_once_rebuilt(trained, few, tmp_path):
+    [(recipe,)] = trained.rows(select(ModelVersion.recipe))
+    recipe["versions"]["edema"] = 0
+    with trained.site.database.write() as session:
+        session.execute(update(ModelVersion).values(recipe=recipe))
+
+    assert trained.call("model", "show", "edema:1")["auc"] > 0.9
+    with pytest.raises(Refusal, match="papilla model rebuild edema:1"):
+        probabilities(trained, "edema:1", few, tmp_path / "scores.csv")
+    rebuilt = trained.call("model", "rebuild", "edema:1")["model"]
+    assert len(probabilities(trained, rebuilt, few, tmp_path / "scores.csv")) == 3
+
+
+def test_an_exported_model_gives_the_same_scores_in_another_home(
+    trained, deployment, few, tmp_path
+):
+    trained.call("model", "export", "edema:1", file := tmp_path / "edema.papilla")
+    assert b"synthetic-" not in file.read_bytes()
+
+    names = [deployment.call("model", "import", file)["model"] for _ in "ab"]
+
+    assert names == ["edema:1", "edema:1"]
+    here, there = (
+        probabilities(home, "edema:1", few, tmp_path / "s.csv") for home in (trained, deployment)
+    )
+    assert (
+        here
+        == there
+        == [api.score(api.load_model(file), photograph).probability for photograph in few]
+    )
+    assert (
+        deployment.call("model", "show", "edema:1")["auc"]
+        == trained.call("model", "show", "edema:1")["auc"]
+    )
+    with pytest.raises(Refusal, match="24 photographs of edema:1 are not here"):
+        deployment.call("model", "rebuild", "edema:1")
+
+
+def test_damaged_model_files_are_refused_and_leave_nothing(trained, laptop, tmp_path):
+    trained.call("model", "export", "edema:1", file := tmp_path / "model")
+    whole = json.loads(file.read_text())
+
+    def edited(**changes):
+        model = whole["model"] | changes
+        return json.dumps(whole | {"model": model, "checksum": digest(model)})
+
+    for text, reason in (
+        (file.read_text()[:-40], "not a whole Papilla model"),
+        (json.dumps(whole | {"model": whole["model"] | {"seed": 5}}), "checksum"),
+        (json.dumps(whole | {"version": 99}), "newer release"),
+        (edited(parameters={}), "damaged"),
+        (edited(recipe={"finding": "edema"}), "lacks parts"),
+        (edited(metrics={"cross-validation": {"auc": 1}}), "metrics are incomplete"),
+    ):
+        file.write_text(text)
+        with pytest.raises(Refusal, match=reason):
+            laptop.call("model", "import", file)
+    assert not laptop.rows(select(ModelVersion.id))
+
+
+def test_a_prevalence_moves_the_odds_by_bayes_rule(trained, few, tmp_path):
+    usual = probabilities(trained, "edema:1", few, tmp_path / "s.csv")
+    rare = probabilities(trained, "edema:1", few, tmp_path / "s.csv", "--prevalence", 0.01)
+    assert [p / (1 - p) for p in rare] == pytest.approx([p / (1 - p) / 99 for p in usual])
+
+    trained.call("score", "edema:1", "eyes", "--out", tmp_path / "w.csv", "--prevalence", 0.01)
+    listed = {
+        row["file"].split("/")[1]: row["probability"] for row in read_table(tmp_path / "w.csv")
+    }
+    assert [float(listed[file.name]) for file in few] == pytest.approx(rare)
+
+
+def test_a_worklist_ranks_by_risk_and_a_moved_disc_drops_its_score(trained, few, tmp_path):
+    (folder := tmp_path / "new").mkdir()
+    for file in few:
+        shutil.copy(file, folder)
+    (folder / "torn.jpg").write_text("no")
+    rows = ["synthetic-000.jpg,p", "synthetic-001.jpg,p", "synthetic-002.jpg,", "torn.jpg,"]
+    (folder / "patients.csv").write_text("\n".join(["file,patient", *rows]))
+    trained.call("dataset", "add", "new", folder)
+
+    result = trained.call("score", "edema:1", "new", "--out", tmp_path / "w.csv", "--by-patient")
+
+    assert (result["ok"], result["failed"]) == (2, 1)
+    listed = [(row["file"], row["decision"]) for row in read_table(tmp_path / "w.csv")]
+    assert listed == [
+        ("synthetic-001.jpg", "positive"),
+        ("synthetic-002.jpg", "negative"),
+        ("torn.jpg", ""),
+    ]
+    trained.call("dataset", "photograph", "new", "synthetic-001.jpg", "--disc", 300, 300, 90)
+    assert len(trained.rows(select(StoredScore.model_id))) == 3
+
+
+def test_exported_features_are_those_that_the_python_api_measures(trained, few, tmp_path):
+    trained.call("features", "edema", "eyes", "--out", tmp_path / "features.csv")
+    [row] = [row for row in read_table(tmp_path / "features.csv") if few[0].name in row["file"]]
+    features = api.measure(few[0], ["edema"]).features
+    assert (len(features), row["label"]) == (27, "1")
+    assert {name: float(row[name]) for name in features} == features

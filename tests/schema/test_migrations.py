@@ -1,0 +1,31 @@
+"""A new database migrates itself to exactly the tables that the code declares."""
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import select, text
+
+from papilla.migrations.apply import metadata
+from papilla.operations.site import Site
+from papilla.schema.errors import Refusal
+from papilla.schema.photographs import Photograph
+
+
+def test_the_migrations_give_the_declared_tables(deployment):
+    with deployment.site.database.read() as session:
+        context = MigrationContext.configure(session.connection())
+        assert compare_metadata(context, metadata()) == []
+
+
+def test_a_database_from_a_newer_release_is_left_alone(laptop):
+    with laptop.site.database.write() as session:
+        session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(Refusal, match="newer release"):
+        Site.open(laptop.settings)
+
+
+def test_rebuilding_a_table_in_a_migration_does_not_cascade(laptop, edema_cohort):
+    laptop.call("dataset", "add", "d", edema_cohort / "edema" / "synthetic-001.jpg")
+    with laptop.site.database.alter() as session:
+        session.execute(text("DROP TABLE origins"))
+    assert len(laptop.rows(select(Photograph.id))) == 1
