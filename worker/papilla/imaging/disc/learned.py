@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from papilla.imaging.disc import networks
-from papilla.imaging.disc.gradability import Quality, assess
+from papilla.imaging.disc.gradability import assess
 from papilla.imaging.disc.maps import Place, places, trace
 from papilla.imaging.disc.shape import Disc
 from papilla.imaging.field import Field
@@ -17,21 +17,29 @@ from papilla.imaging.photograph import Photograph
 from papilla.imaging.view import View
 
 MOST_PLACES = 3
+MOST_LOOKS = 3
+SETTLED = 0.08  # disc diameters by which a further look may still move the outline
 CERTAIN_EYE = 3.0  # logit
 WIDEST_FOR_EYE = 0.3  # the disc's share of the field's width; a crop shows too little around it
-
-NOT_FUNDUS = "it does not look like a fundus photograph"
-NO_DISC = "no optic disc is in view"
+LEAST_SEEN = 0.5  # of the disc, within the field
+SMALLEST = 16  # pixels across the disc, at which its widest vessels are about one
 
 
 @dataclass(frozen=True)
 class _Crop:
     """What the outliner made of one place."""
 
+    view: View
     disc: Disc | None
     score: float  # logit, that this is a disc
     pixels: NDArray[np.uint8]
     retina: NDArray[np.bool_]
+
+    @property
+    def share_seen(self) -> float:
+        """How much of the disc lies within the field."""
+        inside = self.view.fill(self.disc.outline) if self.disc else np.zeros_like(self.retina)
+        return np.count_nonzero(inside & self.retina) / max(np.count_nonzero(inside), 1)
 
 
 def find_disc(photograph: Photograph, field: Field) -> Disc:
@@ -42,16 +50,19 @@ def find_disc(photograph: Photograph, field: Field) -> Disc:
     )
     mirrored[2] *= -1  # a right eye's mirror image is a left eye
     place, crop = _best_place(photograph, field, view, (maps + mirrored) / 2)
-    if crop.disc:
-        crop = _outline(photograph, field, crop.disc, mirror=True)
+    crop = _settle(photograph, field, crop)
     quality = assess(crop.pixels, crop.retina)
-    confidence = _probability((in_view + crop.score) / 2)
+    confidence = _probability(in_view) * _probability(crop.score)
     if quality.light < 1:
         raise Declined("too dark to grade the disc")
-    if crop.disc is None or confidence < 0.5 or fundus < 0:
-        raise Declined(NOT_FUNDUS if fundus < 0 else NO_DISC)
+    if fundus < 0:
+        raise Declined("does not look like a fundus photograph")
+    if crop.disc and confidence >= 0.5 and crop.disc.diameter < SMALLEST:
+        raise Declined(f"too small to grade: the disc is under {SMALLEST} pixels across")
     if quality.detail < 1:
         raise Declined("too blurred to grade the disc")
+    if crop.disc is None or confidence < 0.5 or crop.share_seen < LEAST_SEEN:
+        raise Declined("no optic disc is in view")
     return replace(
         crop.disc,
         confidence=round(float(confidence), 4),
@@ -75,6 +86,19 @@ def _best_place(
     return max(tried, key=lambda attempt: attempt[0])[1:]
 
 
+def _settle(photograph: Photograph, field: Field, crop: _Crop) -> _Crop:
+    """Looks again, centred on the last outline, until that stops moving."""
+    for _ in range(MOST_LOOKS):
+        if (before := crop.disc) is None:
+            break
+        crop = _outline(photograph, field, before, mirror=True)
+        if after := crop.disc:
+            moved = np.hypot(after.x - before.x, after.y - before.y)
+            if moved + abs(after.diameter - before.diameter) < SETTLED * after.diameter:
+                break
+    return crop
+
+
 def _outline(photograph: Photograph, field: Field, guess: Disc, mirror: bool) -> _Crop:
     width = guess.diameter * networks.OUTLINER_SPAN
     view = field.view(guess.x, guess.y, width, networks.OUTLINER_SIDE)
@@ -82,9 +106,9 @@ def _outline(photograph: Photograph, field: Field, guess: Disc, mirror: bool) ->
     maps, (score,) = networks.look("outliner", pixels, retina, mirror)
     outline = trace(_probability(maps.mean(axis=0)[0]))
     if outline is None:
-        return _Crop(None, score, pixels, retina)
+        return _Crop(view, None, score, pixels, retina)
     outline = replace(view, side=maps.shape[-1]).to_photograph(outline)
-    return _Crop(Disc.from_outline(outline, field.aspect), score, pixels, retina)
+    return _Crop(view, Disc.from_outline(outline, field.aspect), score, pixels, retina)
 
 
 def _eye(place: Place) -> Literal["left", "right"] | None:

@@ -38,5 +38,13 @@ class Disc:
 
     def mask(self, width: int, height: int) -> NDArray[np.bool_]:
         """The disc within a whole photograph of this size."""
-        points = np.round(np.array(self.outline) * 16).astype(np.int32)
-        return cv2.fillPoly(np.zeros((height, width), np.uint8), [points], 1, shift=4).view(bool)
+        return enclosed(np.array(self.outline), width, height)
+
+
+def enclosed(outline: NDArray, width: int, height: int) -> NDArray[np.bool_]:
+    """The pixels whose centres lie inside a roughly round (n, 2) polygon."""
+    # fillPoly also paints the pixels that the boundary crosses: nearly half a pixel all round.
+    outward = outline - outline.mean(axis=0)
+    inset = outline - 0.45 * outward / np.linalg.norm(outward, axis=1, keepdims=True).clip(min=1)
+    points = np.round(inset * 16).astype(np.int32)
+    return cv2.fillPoly(np.zeros((height, width), np.uint8), [points], 1, shift=4).view(bool)

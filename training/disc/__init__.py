@@ -1,0 +1,1 @@
+"""Training the networks that find and outline the disc: `python -m training.disc --help`."""

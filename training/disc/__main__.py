@@ -1,0 +1,49 @@
+"""Train the disc networks on one core, and write them as ONNX."""
+
+import argparse
+import logging
+from pathlib import Path
+
+import cv2
+import torch
+
+from training.disc.examples import load
+from training.disc.fitting import FINDER, OUTLINER, fit
+from training.disc.labelling import label
+from training.disc.network import export
+
+# Steps for the finder and the outliner. The first round learns from experts' labels alone; each
+# later one goes on from there, with the photographs that the round before could label.
+ROUNDS = ((1500, 1500), (2500, 2500), (7500, 11000))
+
+
+def train(data: Path, out: Path, seed: int) -> None:
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)
+    torch.manual_seed(seed)
+    out.mkdir(parents=True, exist_ok=True)
+    tasks = FINDER, OUTLINER
+    finder, outliner = networks = [task.build().eval() for task in tasks]
+    published = load(data)
+    for number, lengths in enumerate(ROUNDS):
+        checkpoint = out / f"seed{seed}-round{number + 1}.pt"
+        both = torch.nn.ModuleList(networks)
+        if checkpoint.exists():
+            both.load_state_dict(torch.load(checkpoint, weights_only=True))
+            continue
+        examples = [label(each, finder, outliner) for each in published] if number else published
+        for task, network, steps in zip(tasks, networks, lengths, strict=True):
+            fit(task, network, examples, steps, seed=100 * seed + number)
+        torch.save(both.state_dict(), checkpoint)
+    for task, network in zip(tasks, networks, strict=True):
+        export(network, task.side, out / f"{task.name}.onnx")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m training.disc", description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds the public data sets")
+    parser.add_argument("out", type=Path, help="for the weights; finished rounds there are reused")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
+    train(arguments.data, arguments.out, arguments.seed)
