@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from papilla.imaging.outcomes import Unreadable
 from papilla.jobs.store import SCRATCH
 from papilla.jobs.work import Work
-from papilla.operations.allowances import allowed_roots
+from papilla.operations.allowances import confine
 from papilla.operations.site import Site
 from papilla.pipeline.finding import finding_aliases, get_finding
 from papilla.schema.base import Json, batches, plain
@@ -36,6 +36,7 @@ class Addition:
     path: Path
     options: Options
     listing: Listing
+    confined: bool = False  # scanned again only while it is under an allowed root
 
     def preview(self) -> Json:
         """What registering would give, if every file proves readable."""
@@ -94,8 +95,16 @@ def rescan_work(site: Site, name: str, author: str) -> list[Work]:
     """The imports that would bring a dataset up to date with its folders, archives and lists."""
     with site.database.read() as session:
         origins = [origin for origin in get_dataset(session, name).origins if origin.lasting]
-    additions = (survey(Path(origin.path), Options(**origin.options)) for origin in origins)
+    additions = (_survey_again(site, origin) for origin in origins)
     return [work for found in additions if (work := import_work(site, name, found, author))]
+
+
+def _survey_again(site: Site, origin: Origin) -> Addition:
+    options = Options(**origin.options)
+    if origin.confined:
+        for path in filter(None, (origin.path, options.labels)):
+            confine(site, path)
+    return replace(survey(Path(origin.path), options), confined=origin.confined)
 
 
 def import_work(
@@ -135,6 +144,7 @@ def _record_origin(
         options = replace(options, target=origin.options["target"])  # it was said before
     origin.source, origin.options = addition.listing.source, asdict(options)
     origin.lasting, origin.problems = lasting, [asdict(p) for p in addition.listing.problems]
+    origin.confined = addition.confined
     if meaning is not None:
         dataset.meanings = dataset.meanings | {options.target or ANY_FINDING: meaning.strip()}
     return origin
@@ -199,7 +209,8 @@ def _awaits_grouping(site: Site, origin_id: int) -> bool:
 
 def _workers_can_read(site: Site, path: Path) -> bool:
     one_machine = site.settings.broker_url is None
-    return one_machine or any(path.is_relative_to(root) for root in allowed_roots(site))
+    # Not the roots that admins add: nothing says that the workers have those mounted.
+    return one_machine or any(map(path.is_relative_to, site.settings.allowed_roots))
 
 
 def _hand_over(site: Site, entries: list[Json], parcel: str) -> None:
