@@ -18,7 +18,7 @@ BINS = 32
 GRID = BANDS["H"].step  # pixels between the estimates that are counted or drawn
 FADE = 40  # pixels at the region's border
 DARKEST = 4  # grey levels added before the logarithm, which would magnify the noise of shadows
-AMPLITUDES = (-3.5, -0.5)  # the histograms' range, as powers of ten
+AMPLITUDES = (-2.5, 0.0)  # the histograms' range, as powers of ten
 
 
 def maps(
@@ -33,21 +33,29 @@ def maps(
         raise ValueError(f"{combination!r} is not one of {', '.join(COMBINATIONS)}")
     sampled = np.ones_like(valid[::GRID, ::GRID])
     bands = _bands(without_rim(green, valid), sampled, combination.split("+"))
-    estimates = _dominant(bands, combination).reshape(3, *sampled.shape)
+    estimates = _dominant(bands, combination)[:3].reshape(3, *sampled.shape)
     amplitude, frequency, angle = estimates.repeat(GRID, axis=1).repeat(GRID, axis=2) * valid
     return amplitude, frequency, angle
 
 
 def histograms(green: NDArray[np.uint8], vessels: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """(combinations, estimates, bins): shares of the vessels' pixels, over fixed ranges."""
+    """(combinations, estimates, bins): shares of the vessels' pixels, over fixed ranges.
+
+    Sensor noise would make them a signature of the camera. As far as a pixel may be noise, it
+    counts as having the least amplitude, and no one frequency or angle.
+    """
     bands = _bands(green, vessels[::GRID, ::GRID], BANDS)
     shares = np.empty((len(COMBINATIONS), len(ESTIMATES), BINS))
     for combination, out in zip(COMBINATIONS, shares, strict=True):
-        amplitude, frequency, angle = _dominant(bands, combination)
+        amplitude, frequency, angle, trust = _dominant(bands, combination)
         top = max(BANDS[name].top for name in combination.split("+"))
-        out[0] = _histogram(np.log10(amplitude + 1e-9), *AMPLITUDES)
-        out[1] = _histogram(frequency, 0, top * 2**0.5)
-        out[2] = _histogram(angle, 0, np.pi)
+        weights = trust.astype(np.float64) / max(len(trust), 1)
+        out[0] = _histogram(np.log10(amplitude + 1e-9), weights, *AMPLITUDES)
+        out[1] = _histogram(frequency, weights, 0, top * 2**0.5)
+        out[2] = _histogram(angle, weights, 0, np.pi)
+        noise = max(1 - weights.sum(), 0)
+        out[0, 0] += noise
+        out[1:] += noise / BINS
     return shares
 
 
@@ -73,7 +81,7 @@ def _dominant(bands: dict[str, NDArray[np.float32]], combination: str) -> NDArra
     return best
 
 
-def _histogram(values: NDArray[np.float32], low: float, high: float) -> NDArray[np.float64]:
+def _histogram(values: NDArray, weights: NDArray, low: float, high: float) -> NDArray:
     """Values beyond the range count in its end bins."""
     bins = np.clip((values - low) * (BINS / (high - low)), 0, BINS - 1).astype(np.intp)
-    return np.bincount(bins, minlength=BINS) / max(len(values), 1)
+    return np.bincount(bins, weights, BINS)

@@ -16,6 +16,7 @@ PADDED = 960  # a side that every band's channels divide evenly
 RING = [((x, x + 1), (y, y + 1)) for x, y in ((0, 1), (1, 1), (1, 0), (1, -1), (1, -2), (0, -2))]
 LOW_PASS = [((0, 2), (-2, 2))]
 SKIRT = 0.25  # to either side of an edge, over which one channel hands over to the next
+NOISE = 0.05  # the most that a sensor puts in a channel of H; white noise halves with each band
 
 
 @dataclass(frozen=True)
@@ -43,14 +44,14 @@ def spectrum(image: NDArray[np.float32]) -> NDArray[np.complex64]:
 def demodulate(
     spectrum: NDArray[np.complex64], band: Band, rows: NDArray[np.intp], columns: NDArray[np.intp]
 ) -> NDArray[np.float32]:
-    """(3, n): amplitude, frequency and its angle in the band's strongest channel at these pixels.
+    """(4, n): amplitude, frequency, angle and trust in each pixel's strongest channel.
 
     Frequency is the length of the phase gradient in radians per pixel. Its angle is 0..pi, from
-    x towards y. The estimates are those at the centre of each pixel's `band.step` square.
+    x towards y. Trust rises from 0 to 1 as the amplitude passes what sensor noise can give.
+    The estimates are those at the centre of each pixel's `band.step` square.
     """
     side = PADDED // band.step
     cells, spread = _distinct(rows // band.step * side + columns // band.step, side * side)
-    # The spectrum is periodic, so a border cell's neighbour may be any in the faded margin.
     around = cells + np.array([[0], [-1], [1], [-side], [side]])
     signals = np.zeros(around.shape, np.complex64)
     amplitude = np.full(len(cells), -1, np.float32)
@@ -65,7 +66,10 @@ def demodulate(
     x, y = carriers + np.angle(after * centre.conj() + centre * before.conj()) / band.step
     angle = np.arctan2(y, x)
     angle[angle < 0] += np.pi
-    return np.array([2 * amplitude, np.sqrt(x * x + y * y), angle]).take(spread, axis=1)
+    amplitude *= 2  # half of a real signal lies in the other half of the plane
+    clearance = np.square(np.square(amplitude / (NOISE * band.top / np.pi)))
+    estimates = amplitude, np.sqrt(x * x + y * y), angle, clearance / (1 + clearance)
+    return np.array(estimates).take(spread, axis=1)
 
 
 def _distinct(cells: NDArray[np.intp], count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -12,12 +12,14 @@ def granulometry(vessels: NDArray[np.bool_]) -> tuple[NDArray[np.float64], list[
     A layer is the flat indices of what the last opening kept and this one does not.
     """
     pixels = np.flatnonzero(vessels)
-    rows, columns = np.divmod(pixels, vessels.shape[1])
     removed, layers = np.ones(len(RADII)), [pixels[:0]] * len(RADII)
     before = np.ones(len(pixels), bool)
     for index, opened in enumerate(openings(vessels.view(np.uint8))):
-        kept = opened[rows, columns].view(bool)
-        removed[index], layers[index] = 1 - kept.mean(), pixels[before > kept]
+        kept = opened.take(pixels).view(bool)
+        removed[index], layers[index] = (
+            1 - np.count_nonzero(kept) / len(kept),
+            pixels[before > kept],
+        )
         if not kept.any():
             break
         before = kept

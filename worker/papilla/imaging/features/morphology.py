@@ -1,7 +1,7 @@
 """Openings by discs of growing radius, and the grey-level morphology measured from them."""
 
 from collections.abc import Iterator
-from math import isqrt
+from math import isqrt, prod
 
 import cv2
 import numpy as np
@@ -11,6 +11,7 @@ from papilla.imaging.vessels.compiled import kernel
 
 RADII = range(1, 33)
 REACH = RADII[-1]
+LINE = 64  # bytes in a cache line; loads that straddle two take twice as long
 STRIP = 8  # rows eroded at a time, so that the work stays in the first-level cache
 
 
@@ -28,11 +29,11 @@ def grey_morphology(green: NDArray[np.uint8], vessels: NDArray[np.bool_]) -> NDA
 def openings(image: NDArray[np.uint8]) -> Iterator[NDArray[np.uint8]]:
     """The exact opening by a disc of each radius. The next one overwrites the last."""
     rows, columns = image.shape
-    stride = -(-(columns + REACH) // 64) * 64  # one gutter serves the rows on both sides of it
+    stride = -(-(columns + REACH) // LINE) * LINE  # one gutter serves the rows on both sides of it
     inside = np.s_[REACH + 1 : REACH + 1 + rows, :columns]
-    source, eroded, opened = np.full((3, rows + 2 * REACH + STRIP + 2, stride), 255, np.uint8)
+    source, eroded, opened = _white(3, rows + 2 * REACH + STRIP + 2, stride)
     source[inside] = image
-    scratch = np.empty((2, STRIP * stride + 4 * REACH), np.uint8)
+    scratch = _white(2, STRIP * stride + 2 * LINE)
     for radius in RADII:
         heights = np.array([isqrt(radius**2 - x**2) for x in range(radius + 1)])
         # A dilation is the negative of the negative's erosion.
@@ -40,6 +41,12 @@ def openings(image: NDArray[np.uint8]) -> Iterator[NDArray[np.uint8]]:
             _negated_erosion(before.ravel(), after.ravel(), rows, stride, heights, *scratch)
             after[:, columns:] = after[REACH + 1 + rows :] = 255
         yield opened[inside]
+
+
+def _white(*shape: int) -> NDArray[np.uint8]:
+    """An array of 255 that starts on a cache line."""
+    spare = np.full(prod(shape) + LINE, 255, np.uint8)
+    return spare[-spare.ctypes.data % LINE :][: prod(shape)].reshape(shape)
 
 
 @kernel
@@ -59,16 +66,16 @@ def _negated_erosion(
     """
     size = STRIP * stride
     for start in range((REACH + 1) * stride, (REACH + 1 + rows) * stride, size):
-        wide, result = image[start - 2 * REACH :], out[start : start + size]
+        wide, result = image[start - LINE :], out[start : start + size]
         for i in range(column.size):
             column[i], least[i] = wide[i], 255
         height = 0
         for x in range(heights.size - 1, -1, -1):
             while height < heights[x]:
                 height += 1
-                above = image[start - 2 * REACH - height * stride :]
+                above = image[start - LINE - height * stride :]
                 _lower(column, above, wide[height * stride :])
-            _lower(least[:size], column[2 * REACH - x :], column[2 * REACH + x :])
+            _lower(least[:size], column[LINE - x :], column[LINE + x :])
         for i in range(size):
             result[i] = ~least[i]
 

@@ -34,7 +34,8 @@ def measure(
     green = without_rim(green, valid)
     widths, layers = granulometry(measured[MEASURED])
     families = (
-        amfm.histograms(green, measured).ravel(),
+        # Roots steady the variance of nearly empty bins, which standardising would magnify.
+        np.sqrt(amfm.histograms(green, measured)).ravel(),
         widths,
         grey_morphology(green, measured),
         fractal_dimensions(layers, len(measured[MEASURED])),

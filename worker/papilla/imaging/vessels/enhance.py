@@ -14,9 +14,7 @@ _EVEN = np.arange(1, 257, dtype=np.float32) / 256
 
 
 def enhance(window: NDArray[np.uint8]) -> NDArray[np.float32]:
-    image = equalise(window)
-    diffuse(image)
-    return image
+    return diffuse(equalise(window))
 
 
 def equalise(window: NDArray[np.uint8]) -> NDArray[np.float32]:
@@ -27,29 +25,33 @@ def equalise(window: NDArray[np.uint8]) -> NDArray[np.float32]:
     return cv2.LUT(window, below * np.float32(255 / window.size))
 
 
-def diffuse(image: NDArray[np.float32]) -> None:
-    """In place, with conductance 1 / (1 + (step / EDGE)²) and no flow across the border."""
-    rows, columns = image.shape
-    rightwards = np.zeros(image.size + 1, np.float32)
-    downwards = np.zeros(image.size + columns, np.float32)
-    _diffuse(image.reshape(rows * columns), columns, rightwards, downwards)
+def diffuse(image: NDArray[np.float32]) -> NDArray[np.float32]:
+    """With conductance 1 / (1 + (step / EDGE)²), and no flow across the border."""
+    pixels = cv2.copyMakeBorder(image, 0, 1, 0, 0, cv2.BORDER_REPLICATE)
+    _diffuse(pixels.ravel(), image.shape[1], *np.zeros((2, pixels.size), np.float32))
+    return pixels[:-1]
 
 
 @kernel
 def _diffuse(pixels: NDArray, columns: int, left: NDArray, above: NDArray) -> None:
-    """`left` and `above` hold the flow through that side of each pixel."""
+    """`left` and `above` are room for the flow through that side of each pixel."""
+    size = pixels.size - columns
     right, below = left[1:], above[columns:]
     for _ in range(ITERATIONS):
-        _flow(pixels, pixels[1:], right)
-        _flow(pixels, pixels[columns:], below)
-        for start in range(0, pixels.size, columns):
+        for i in range(size, pixels.size):
+            pixels[i] = pixels[i - columns]
+        _flows(pixels, pixels[1:], pixels[columns:], right, below)
+        for start in range(0, size + 1, columns):
             left[start] = 0
-        for i in range(pixels.size):
+        for i in range(size):
             pixels[i] += (right[i] - left[i]) + (below[i] - above[i])
 
 
 @kernel
-def _flow(pixels: NDArray, neighbours: NDArray, out: NDArray) -> None:
-    for i in range(neighbours.size):
-        step = neighbours[i] - pixels[i]
-        out[i] = np.float32(RATE * EDGE**2) * step / (np.float32(EDGE**2) + step * step)
+def _flows(here: NDArray, east: NDArray, south: NDArray, right: NDArray, below: NDArray) -> None:
+    edge = np.float32(EDGE**2)
+    for i in range(south.size):
+        x, y = east[i] - here[i], south[i] - here[i]
+        across, down = edge + x * x, edge + y * y
+        shared = np.float32(RATE) * edge / (across * down)  # division is slow: one serves both
+        right[i], below[i] = x * down * shared, y * across * shared

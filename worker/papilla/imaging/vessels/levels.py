@@ -1,8 +1,9 @@
 """One window's segmentation at each level of enhancement, and the feedback that picks a level."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise, starmap, takewhile
 
 import cv2
 import numpy as np
@@ -16,7 +17,8 @@ MOST_LEVELS = 4
 # Frangi's measure fades where wide vessels cross, merge or shine along their middle. A pixel's
 # depth below the background, beyond NEUTRAL_DEPTH, is added to it with this weight.
 DEPTH_WEIGHT, NEUTRAL_DEPTH = 0.57, 0.35
-LEAST_THRESHOLD = 20  # of 255; entropy would split even a window that holds only noise
+# Of 255. Entropy would split even a window of noise, or the inside of a vessel that fills one.
+LEAST_THRESHOLD, MOST_THRESHOLD = 70, 135
 
 
 def segmentations(
@@ -29,7 +31,7 @@ def segmentations(
         ridges = cv2.addWeighted(
             vesselness(enhanced), 255, depth, 255 * DEPTH_WEIGHT, offset, dtype=cv2.CV_8U
         )
-        yield ridges > max(entropy_threshold(ridges), LEAST_THRESHOLD)
+        yield ridges > min(max(entropy_threshold(ridges), LEAST_THRESHOLD), MOST_THRESHOLD)
         window = cv2.convertScaleAbs(enhanced)
 
 
@@ -38,7 +40,7 @@ class Growth:
 
     def __init__(self, mask: NDArray[np.bool_], deeper: NDArray[np.bool_]) -> None:
         self._added = deeper > mask
-        self.share = np.count_nonzero(self._added) / mask.size
+        self.share = int(np.count_nonzero(self._added)) / mask.size
 
     @cached_property
     def largest_share(self) -> float:
@@ -60,11 +62,11 @@ class Feedback:
             self.frac_lo <= growth.share <= self.frac_up and growth.largest_share >= self.frac_min
         )
 
-    def choose(self, masks: Iterator[NDArray[np.bool_]]) -> tuple[NDArray[np.bool_], int]:
-        """The mask of the last level that is kept, and that level."""
-        mask, level = next(masks), 1
-        for deeper in masks:
-            if not self.keeps(Growth(mask, deeper)):
-                break
-            mask, level = deeper, level + 1
-        return mask, level
+    def level(self, growths: Iterable[Growth]) -> int:
+        """The last level that is kept. No growth is asked for after the first that is not."""
+        return 1 + sum(1 for _ in takewhile(self.keeps, growths))
+
+
+def growths(masks: Iterable[NDArray[np.bool_]]) -> Iterator[Growth]:
+    """From each level's mask to the next."""
+    return starmap(Growth, pairwise(masks))

@@ -9,16 +9,24 @@ from numpy.typing import NDArray
 
 from papilla.imaging.vessels.region import REDUCTION, SIDE, coarse_mask, coarse_retina
 
-WIDEST_VESSEL = 60  # pixels; also the side of the average filter
+WIDEST_VESSEL = 60  # pixels; the side of the average filter
 BUNDLE = 84  # pixels across vessels that run side by side
 BACKGROUND, BRIGHTEST = 200, 215  # grey levels of the corrected region
-VESSEL_DEPTH = 85  # grey levels from the background down to its darkest twentieth
-LEAST_CONTRAST = 0.03  # of the background; a region with less is not stretched further
+DEEP = 96  # the percentile of darkness that counts as a depth of 1
+VESSEL_DEPTH = 85  # grey levels for that depth
+LEAST_CONTRAST = 0.03  # of the light; a region with less is not stretched further
 # Noise grows more slowly than the light does, and the finest vessels lie on the bright disc.
-LIGHT_EXPONENT, DISC_GAIN = 0.7, 1.5
+LIGHT_EXPONENT, DISC_GAIN = 0.7, 1.7
+STEEP = 1.6  # the depth of a step in the background beside which fine detail counts half
+
 ARC, ARC_REACH = 80, 40  # pixels along, and to either side of, the disc's outline
+DEEPEST_ARC = 0.6  # what is deeper may be a vessel that runs along the outline
 ANGLES = 314  # about one for each coarse pixel of the outline
-FLANK, FLANK_REACH = 0.7, 8  # of the greatest depth within that many pixels
+
+WALL = 0.55  # of a vessel's depth, at which it ends
+FLANK_BLUR, REFLEX, FLANK_REACH = 9, 11, 5  # pixels
+FLANK_WEIGHT = 3
+
 _CENTRE = (SIDE / REDUCTION - 1) / 2
 
 
@@ -28,51 +36,75 @@ class Shade:
 
     gain: NDArray[np.float32]
     offset: NDArray[np.float32]
-    depth: NDArray[np.float32]  # below the background, in vessel depths; less on a vessel's flanks
+    depth: NDArray[np.float32]  # below the background
 
     def correct(
         self, green: NDArray[np.uint8], rows: slice
     ) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
-        """These rows of the corrected region, and of `depth`; outside the field both are even."""
-        level, offset, depth = (_enlarge(m, rows) for m in (self.gain, self.offset, self.depth))
-        level *= green[rows]
+        """These rows of the corrected region, and their depth, lessened on vessels' flanks.
+
+        Outside the field both are even.
+        """
+        context = FLANK_REACH + REFLEX + FLANK_BLUR // 2
+        read = slice(max(rows.start - context, 0), min(rows.stop + context, SIDE))
+        level, offset, depth = (_enlarge(m, read) for m in (self.gain, self.offset, self.depth))
+        level *= green[read]
         level += offset
-        return cv2.convertScaleAbs(np.clip(level, 0, BRIGHTEST, out=level)), depth
+        corrected = cv2.convertScaleAbs(np.clip(level, 0, BRIGHTEST, out=level))
+        depth -= _flanks(corrected) * np.float32(FLANK_WEIGHT / VESSEL_DEPTH)
+        asked = slice(rows.start - read.start, rows.stop - read.start)
+        return corrected[asked], depth[asked]
 
 
 def estimate_shade(
     green: NDArray[np.uint8], valid: NDArray[np.bool_], disc_mask: NDArray[np.bool_]
 ) -> Shade:
+    """The region is measured from its background, and divided by the average of that."""
     blocks, inside = coarse_retina(green, valid)
-    sample = inside[::2, ::2] if inside[::2, ::2].any() else np.s_[:, :]
+    sample = inside if inside.any() else ~inside
     smooth = cv2.GaussianBlur(blocks.astype(np.float32), (0, 0), 1)
     background = _background(smooth)
-    disc = coarse_mask(disc_mask) / np.float32(255)
+    disc = coarse_mask(disc_mask).astype(np.float32) / 255
 
-    light = np.float32(background[::2, ::2][sample].mean())
-    gain = (1 + (DISC_GAIN - 1) * cv2.blur(disc, (9, 9))) / light
-    gain *= cv2.pow(background / light, -LIGHT_EXPONENT)
-    depth = (background - smooth) * gain
-    usual, deep = np.percentile(depth[::2, ::2][sample], (50, 95)).astype(np.float32)
-    scale = 1 / max(deep - usual, np.float32(LEAST_CONTRAST))
-    depth = (depth - usual) * scale
-    depth = (depth - _arcs(depth, disc)) * inside
-    gain *= scale * VESSEL_DEPTH * inside
-    deepest = cv2.dilate(depth, np.ones((2 * FLANK_REACH // REDUCTION + 1,) * 2))
-    flank = np.maximum(FLANK * deepest - depth, 0)
-    return Shade(gain, BACKGROUND - VESSEL_DEPTH * depth - gain * smooth, depth - flank)
+    light = cv2.blur(background, (WIDEST_VESSEL // REDUCTION,) * 2) + 1
+    darkness = (background - smooth) / light
+    usual, deep = np.percentile(darkness[sample], (50, DEEP)).tolist()
+    favour = cv2.pow(light / light[sample].mean(), 1 - LIGHT_EXPONENT)
+    favour *= 1 + (DISC_GAIN - 1) * cv2.blur(disc, (9, 9))
+    scale = favour / max(deep - usual, LEAST_CONTRAST)
+    depth, gain = (darkness - usual) * scale, scale / light
+    arcs = _arcs(depth, disc)
+    depth = (depth - arcs) * inside
+    # Detail finer than the coarse grid includes a dark line along every sharp step of the
+    # background, such as the disc's edge, and along every arc.
+    step = cv2.morphologyEx(background, cv2.MORPH_GRADIENT, np.ones((5, 5))) * gain + 2 * arcs
+    gain *= VESSEL_DEPTH / (1 + np.square(step / STEEP)) * inside
+    return Shade(gain, BACKGROUND - VESSEL_DEPTH * depth - gain * smooth, depth)
+
+
+def _flanks(corrected: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Grey levels by which a pixel is brighter than the wall of a vessel beside it.
+
+    Wide filters answer to a thin vessel well beyond its wall. The opening keeps the light
+    reflex along a wide vessel's middle from passing for its outside.
+    """
+    smooth = cv2.GaussianBlur(corrected, (FLANK_BLUR, FLANK_BLUR), 0)
+    smooth = cv2.morphologyEx(smooth, cv2.MORPH_OPEN, np.ones((REFLEX, REFLEX)))
+    darkest = cv2.erode(smooth, np.ones((2 * FLANK_REACH + 1,) * 2))
+    wall = cv2.convertScaleAbs(darkest, alpha=WALL, beta=(1 - WALL) * BACKGROUND)
+    return cv2.subtract(smooth, wall)
 
 
 def _background(smooth: NDArray[np.float32]) -> NDArray[np.float32]:
-    """The average filter, on the region with its vessels closed.
+    """The region with its vessels closed.
 
-    The plain average sinks into wide vessels, which hollows them, and spreads the bright disc
-    outwards, which draws a dark ring around it. A closing does neither, so it is also the cap.
+    An average would sink into wide vessels, which hollows them, and spread the bright disc
+    outwards, which draws a dark ring around it.
     """
-    element = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (BUNDLE // REDUCTION,) * 2)
-    closed = cv2.morphologyEx(smooth, cv2.MORPH_CLOSE, element)
-    average = cv2.blur(closed, (WIDEST_VESSEL // REDUCTION,) * 2)
-    return np.maximum(np.minimum(average, closed), 1)
+    reach = BUNDLE // REDUCTION // 2
+    element = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * reach + 1,) * 2)
+    padded = np.pad(smooth, reach, "edge")  # or light that fades outwards would be closed too
+    return cv2.morphologyEx(padded, cv2.MORPH_CLOSE, element)[reach:-reach, reach:-reach]
 
 
 def _arcs(depth: NDArray[np.float32], disc: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -84,7 +116,7 @@ def _arcs(depth: NDArray[np.float32], disc: NDArray[np.float32]) -> NDArray[np.f
     arcs = cv2.morphologyEx(band, cv2.MORPH_OPEN, np.ones((length, 1), np.uint8))[length:]
     radius, ray = _polar_grid()
     across = radius - outline.take(ray.astype(np.intp), mode="wrap") + reach
-    return cv2.remap(np.maximum(arcs, 0), across, ray, cv2.INTER_LINEAR)
+    return cv2.remap(np.clip(arcs, 0, DEEPEST_ARC), across, ray, cv2.INTER_LINEAR)
 
 
 def _along_rays(image: NDArray[np.float32], radii: NDArray) -> NDArray[np.float32]:

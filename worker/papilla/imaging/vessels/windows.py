@@ -1,13 +1,14 @@
 """Adaptive vessel segmentation: the region's overlapping windows, and their merging."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
+from itertools import islice, tee
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from papilla.imaging.vessels.levels import Feedback, segmentations
+from papilla.imaging.vessels.levels import Feedback, growths, segmentations
 from papilla.imaging.vessels.region import SIDE
 from papilla.imaging.vessels.shade import estimate_shade
 
@@ -29,7 +30,9 @@ def segment_windows(
     masks = np.empty((len(indices), WINDOW, WINDOW), bool)
     levels = np.empty(len(indices), np.uint8)
     for i, window in enumerate(windows_by_level(green, valid, disc_mask, indices)):
-        masks[i], levels[i] = Feedback().choose(window)
+        tried, made = tee(window)
+        levels[i] = level = Feedback().level(growths(tried))
+        masks[i] = next(islice(made, level - 1, None))
     return masks, levels
 
 
@@ -46,7 +49,7 @@ def windows_by_level(
         rows, columns = BOXES[index]
         box, retina = np.s_[rows.start - first : rows.stop - first, columns], valid[rows, columns]
         if retina.any():
-            yield map(retina.__and__, segmentations(corrected[box], depth[box]))
+            yield map(partial(np.logical_and, retina), segmentations(corrected[box], depth[box]))
         else:
             yield iter([retina])
 
