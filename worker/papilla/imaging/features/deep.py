@@ -45,7 +45,7 @@ class Encoder:
 
     @torch.inference_mode()
     def embed(self, pixels: NDArray) -> NDArray[np.float32]:
-        """For RGB levels 0..255: the class token and the mean patch token, or a network's mean map."""
+        """Of RGB levels 0..255: the class and mean patch tokens, or a network's mean map."""
         scaled = ((pixels / np.float32(255) - self.mean) / self.spread).astype(np.float32)
         batch = torch.from_numpy(scaled).permute(2, 0, 1)[None].to(self.device)
         states = self.model(pixel_values=batch, **self.options).last_hidden_state[0].cpu().numpy()
