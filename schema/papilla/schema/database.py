@@ -1,17 +1,27 @@
 """Connections and transactions, on SQLite or PostgreSQL."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
-from sqlalchemy import URL, Connection, create_engine, event, func, make_url, select
-from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
+from sqlalchemy import URL, Connection, create_engine, event, func, make_url, select, text
+from sqlalchemy.exc import (
+    ArgumentError,
+    DBAPIError,
+    DisconnectionError,
+    InterfaceError,
+    OperationalError,
+)
 from sqlalchemy.orm import Session
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from papilla.schema.errors import Outage, Refusal
 from papilla.schema.settings import Settings
 
 BUSY_SECONDS = 30
+TRUSTED_SECONDS = 0.1  # a connection that was used so recently is not tested before it is reused
 # So that a vanished server, or a paused client that holds locks, is given up within seconds.
 POSTGRESQL_OPTIONS = {
     "connect_timeout": 5,
@@ -38,9 +48,9 @@ class Database:
             self._reader = self.engine
         else:
             options = POSTGRESQL_OPTIONS | dict(self.url.query)
-            self.engine = create_engine(
-                self.url, connect_args=options, pool_pre_ping=True, hide_parameters=True
-            )
+            self.engine = create_engine(self.url, connect_args=options, hide_parameters=True)
+            event.listen(self.engine, "checkin", _note_use)
+            event.listen(self.engine, "checkout", self._test_if_rested)
             self._reader = self.engine.execution_options(isolation_level="AUTOCOMMIT")
         self._writer = self.engine.execution_options(writes=True)
 
@@ -70,11 +80,38 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
+    def name_connections(self, name: str) -> None:
+        """So that `disconnect` can find this process's connections."""
+
+        def add_name(_: object, __: object, ___: object, options: dict[str, Any]) -> None:
+            options["application_name"] = name
+
+        if not self.is_sqlite:
+            self.close()
+            event.listen(self.engine, "do_connect", add_name)
+
+    def _test_if_rested(self, connection: Any, entry: ConnectionPoolEntry, _: object) -> None:
+        if time.monotonic() - entry.info.get("used", float("inf")) > TRUSTED_SECONDS:
+            try:
+                self.engine.dialect.do_ping(connection)
+            except self.engine.dialect.loaded_dbapi.Error as error:
+                raise DisconnectionError from error  # the pool opens another
+
 
 def lock(session: Session, name: str) -> None:
     """Wait for, and hold to the end of this write transaction, the lock of that name."""
     if session.get_bind().dialect.name == "postgresql":  # SQLite's writers are alone anyway
         session.execute(select(func.pg_advisory_xact_lock(func.hashtext(name))))
+
+
+def disconnect(session: Session, names: list[str]) -> None:
+    """End the connections of these names, and with them whatever locks they hold."""
+    if names and session.get_bind().dialect.name == "postgresql":
+        ending = text(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = current_user "
+            "AND application_name = ANY(:names) AND pid <> pg_backend_pid()"
+        )
+        session.execute(ending, {"names": names})
 
 
 def _url(settings: Settings) -> URL:
@@ -95,13 +132,38 @@ def _url(settings: Settings) -> URL:
 def _outages() -> Iterator[None]:
     try:
         yield
-    except (OperationalError, InterfaceError) as error:
+    except DBAPIError as error:
+        if not _is_outage(error):
+            raise
         cause = str(error.orig).partition("\n")[0]
         raise DatabaseOutage(f"The database is not available: {cause}") from error
 
 
+def _is_outage(error: DBAPIError) -> bool:
+    """As against a statement that would fail however often it were tried."""
+    state = getattr(error.orig, "sqlstate", None) or ""
+    if error.connection_invalidated or state == "25006":  # read-only, as during a failover
+        return True
+    wrong = getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
+    past_a_limit = state.startswith("54")
+    return isinstance(error, OperationalError | InterfaceError) and not (wrong or past_a_limit)
+
+
+def _note_use(_: object, entry: ConnectionPoolEntry) -> None:
+    entry.info["used"] = time.monotonic()
+
+
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON"):
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:  # SQLite does not wait by itself when processes turn a new file to WAL at once
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+    for pragma in ("synchronous = NORMAL", "foreign_keys = ON", f"journal_size_limit = {2**26}"):
         connection.execute(f"PRAGMA {pragma}")
 
 

@@ -29,7 +29,6 @@ class Job(Base):
     id: Mapped[Key]
     kind: Mapped[str]
     title: Mapped[str]
-    request: Mapped[Json | None] = mapped_column(deferred=True)  # its first work, until it is done
     digest: Mapped[str]
     build: Mapped[str]  # only workers with the same stage versions take its units
     urgent: Mapped[bool]
@@ -39,6 +38,8 @@ class Job(Base):
     author: Mapped[str]
     created_at: Mapped[Created]
     finished_at: Mapped[datetime | None]
+    # Its first work, while it may be retried. Last, as SQLite reads through it to later columns.
+    request: Mapped[Json | None] = mapped_column(deferred=True)
 
 
 class Unit(Base):
@@ -58,7 +59,6 @@ class Unit(Base):
     stage: Mapped[str]  # what progress reports call it
     subject: Mapped[str | None]  # what failure reports call it, such as a file's name
     task: Mapped[str]
-    arguments: Mapped[Json]
     queue: Mapped[str]
     rank: Mapped[int]  # lowest first, so that what was begun is finished before more is begun
     state: Mapped[str]
@@ -70,6 +70,7 @@ class Unit(Base):
     since: Mapped[float | None]  # when it entered its state, by the database's clock
     reason: Mapped[str | None]  # why it failed or, if it is unfinished, the outage that it met
     result: Mapped[Json | None]
+    arguments: Mapped[Json]
 
 
 class Worker(Base):

@@ -1,7 +1,7 @@
 """Settings, read from `PAPILLA_*` environment variables. docs/settings.md describes each."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from platformdirs import user_data_path
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
@@ -20,6 +20,7 @@ def _split(value: object) -> object:
 
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 CommaSeparated = BeforeValidator(_split)
+LogLevel = Literal["debug", "info", "warning", "error"]
 
 
 class Settings(BaseSettings):
@@ -37,6 +38,7 @@ class Settings(BaseSettings):
     lease_seconds: float = Field(default=15, ge=3)
     photograph_seconds: float = Field(default=900, gt=0)
     training_seconds: float = Field(default=6 * 3600, gt=0)
+    log_level: Annotated[LogLevel, BeforeValidator(str.lower)] = "info"
 
     @classmethod
     def load(cls) -> Self:

@@ -7,6 +7,8 @@ from sqlalchemy.orm import Mapped, mapped_column
 from papilla.schema.base import Base
 from papilla.schema.database import Database, lock
 
+SITE_ID = "id"
+
 
 class SiteValue(Base):
     __tablename__ = "site_values"

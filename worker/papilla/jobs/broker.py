@@ -1,16 +1,21 @@
 """The Celery application. A message carries only a unit's id; the ledger knows the rest."""
 
 import logging
+import socket
 from collections.abc import Iterable
 
 from celery import Celery
 from kombu.exceptions import KombuError
 from redis import RedisError
 
+from papilla.jobs.work import QUEUE_FOLDER, Message
 from papilla.schema.errors import Outage, Refusal
 from papilla.schema.settings import Settings
 
 RUN_UNIT = "papilla.run_unit"
+URGENT, ORDINARY = PRIORITIES = (0, 1)
+# So that a Redis whose machine has vanished is given up within seconds, where the system can.
+KEEPALIVE = {"TCP_KEEPIDLE": 5, "TCP_KEEPINTVL": 2, "TCP_KEEPCNT": 3, "TCP_USER_TIMEOUT": 10_000}
 
 log = logging.getLogger(__name__)
 
@@ -21,26 +26,37 @@ def make_app(settings: Settings) -> Celery:
         accept_content=["json"],
         task_ignore_result=True,
         task_publish_retry=False,  # the reconciler sends again whatever is lost
-        broker_connection_max_retries=None,
+        broker_channel_error_retry=True,
         broker_connection_retry_on_startup=True,
         worker_enable_remote_control=False,
+        worker_prefetch_multiplier=0,  # a process reads a message only when it is free anyway
+        worker_cancel_long_running_tasks_on_connection_loss=True,  # none; unset, Celery warns
     )
     if settings.broker_url is None:
-        folder = settings.home / "queue"
+        folder = settings.home / QUEUE_FOLDER
         folder.mkdir(parents=True, exist_ok=True)
         app.conf.update(
             broker_read_url="filesystem://localhost",
             broker_write_url="filesystem://localhost",
             broker_transport="papilla.jobs.transport:Transport",
             broker_transport_options={"data_folder_in": folder, "data_folder_out": folder},
-            worker_prefetch_multiplier=0,  # with a limit, this transport idles between tasks
         )
     elif settings.broker_url.startswith(("redis://", "rediss://", "redis+socket://")):
         app.conf.update(
             broker_read_url=settings.broker_url,
             broker_write_url=settings.broker_url,
-            broker_transport_options={"socket_timeout": 5, "socket_connect_timeout": 5},
-            worker_prefetch_multiplier=1,  # so that one worker cannot hoard the others' messages
+            broker_transport_options={
+                "ack_emulation": False,  # the ledger, not the broker, delivers again
+                "priority_steps": list(PRIORITIES),
+                "socket_timeout": 5,
+                "socket_connect_timeout": 5,
+                "socket_keepalive": True,
+                "socket_keepalive_options": {
+                    getattr(socket, name): value
+                    for name, value in KEEPALIVE.items()
+                    if hasattr(socket, name)
+                },
+            },
         )
     else:
         raise Refusal("PAPILLA_BROKER_URL must look like redis://:PASSWORD@HOST:6379/0.")
@@ -52,11 +68,12 @@ class Broker:
         self._app = make_app(settings)
         self._app.conf.broker_transport_options["max_retries"] = 0  # a sender never waits
 
-    def send(self, messages: Iterable[tuple[str, int]]) -> None:
-        """Send (queue, unit id) pairs, as far as the broker takes them."""
+    def send(self, messages: Iterable[Message]) -> None:
+        """As far as the broker takes them."""
         try:
-            for queue, unit_id in messages:
-                self._app.send_task(RUN_UNIT, (unit_id,), queue=queue, ignore_result=True)
+            for queue, unit_id, urgent in messages:
+                route = {"queue": queue, "priority": URGENT if urgent else ORDINARY}
+                self._app.send_task(RUN_UNIT, (unit_id,), ignore_result=True, **route)
         except (KombuError, RedisError, OSError) as error:
             log.warning("the broker took no message: %s", error)
 

@@ -1,11 +1,11 @@
 """Choosing which pending units to queue. Queues stay short, so that no job waits behind another."""
 
 import random
-from collections import Counter
 
-from sqlalchemy import bindparam, exists, func, select, update
+from sqlalchemy import bindparam, func, select, update
 from sqlalchemy.orm import Session
 
+from papilla.jobs.work import Message
 from papilla.schema.base import clock
 from papilla.schema.jobs import PENDING, QUEUED, RUNNING, Job, Unit
 
@@ -16,21 +16,21 @@ _DEMAND = select(
     Job.id,
     Job.urgent,
     select(func.count()).where(Unit.state.in_((QUEUED, RUNNING)), *_IN_QUEUE).scalar_subquery(),
-    exists().where(Unit.state == PENDING, *_IN_QUEUE),
 ).where(Job.state == RUNNING)
 _NEXT = (
     select(Unit.id)
     .filter_by(state=PENDING, queue=bindparam("in_queue"), job_id=bindparam("of_job"))
     .order_by(Unit.rank, Unit.id)
-    .limit(bindparam("count"))
+    .limit(1)
     .with_for_update(skip_locked=True)
+    .scalar_subquery()
 )
 _ENQUEUE = (
-    update(Unit).where(Unit.id.in_(_NEXT)).values(state=QUEUED, since=clock()).returning(Unit.id)
+    update(Unit).where(Unit.id == _NEXT).values(state=QUEUED, since=clock()).returning(Unit.id)
 )
 
 
-def enqueue(session: Session, queue: str, slots: int) -> list[tuple[str, int]]:
+def enqueue(session: Session, queue: str, slots: int) -> list[Message]:
     """Mark units as queued, and return the messages to send once that is committed.
 
     Each free place goes to the job with the fewest units in flight. While an urgent job runs, it
@@ -41,17 +41,17 @@ def enqueue(session: Session, queue: str, slots: int) -> list[tuple[str, int]]:
     places = dict.fromkeys((True, False), IN_FLIGHT_PER_SLOT * slots)
     if any(row.urgent for row in demand):
         places[False] = max(1, slots - 1)
-    shares: Counter[int] = Counter()
-    for lane, most in places.items():
-        rivals = [row for row in demand if row.urgent == lane]
-        room = most - sum(row[2] for row in rivals)
-        flying = {job: busy for job, _, busy, pending in rivals if pending}
-        for _ in range(room if flying else 0):
-            shares[min(flying, key=lambda job: (flying[job] + shares[job], random.random()))] += 1
-    return [
-        (queue, unit_id)
-        for job, count in shares.items()
-        for unit_id in connection.scalars(
-            _ENQUEUE, {"in_queue": queue, "of_job": job, "count": count}
-        )
-    ]
+    messages = []
+    for urgent, most in places.items():
+        rivals = [row for row in demand if row.urgent == urgent]
+        room = most - sum(busy for _, _, busy in rivals)
+        flying = {job: busy for job, _, busy in rivals}
+        while room > 0 and flying:
+            job = min(flying, key=lambda job: (flying[job], random.random()))
+            if unit_id := connection.scalar(_ENQUEUE, {"in_queue": queue, "of_job": job}):
+                messages.append(Message(queue, unit_id, urgent))
+                flying[job] += 1
+                room -= 1
+            else:
+                del flying[job]
+    return messages

@@ -1,5 +1,6 @@
 """Workers' leases, and putting right what dead workers and lost messages leave behind."""
 
+import math
 import socket
 from collections import Counter
 from collections.abc import Sequence
@@ -9,12 +10,13 @@ from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Session
 
 from papilla.schema.base import clock, upsert
-from papilla.schema.jobs import PENDING, QUEUED, RUNNING, Job, Unit, Worker
+from papilla.schema.database import disconnect
+from papilla.schema.jobs import PENDING, QUEUED, RUNNING, Unit, Worker
 
-LOST_AFTER_SECONDS = 3  # how long a unit may stay queued while processes idle
+LOST_AFTER_SECONDS = 3  # at the least, before a message is taken for lost
 
 
-def is_alive(pid: int) -> bool:
+def _is_alive(pid: int) -> bool:
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
@@ -36,12 +38,12 @@ def live_workers(session: Session) -> list[Worker]:
 
 
 def _live_and_dead(session: Session) -> tuple[list[Worker], list[Worker]]:
-    # SQLite's workers are all on this machine, so their death shows before their leases end.
-    nearby = session.get_bind().dialect.name == "sqlite"
+    # SQLite's workers are on this machine, so their death shows before their leases end.
+    here = socket.gethostname() if session.get_bind().dialect.name == "sqlite" else None
     live: list[Worker] = []
     dead: list[Worker] = []
     for worker, leased in session.execute(select(Worker, Worker.expires > clock())):
-        (live if leased and (not nearby or is_alive(worker.pid)) else dead).append(worker)
+        (live if leased and (worker.host != here or _is_alive(worker.pid)) else dead).append(worker)
     return live, dead
 
 
@@ -63,17 +65,20 @@ def dismiss(session: Session, *which: ColumnElement[bool]) -> None:
 def reconcile(session: Session, queues: Sequence[str]) -> None:
     """Dismiss dead workers, and give back queued units whose messages must have been lost."""
     live, dead = _live_and_dead(session)
-    dismiss(session, Worker.id.in_([worker.id for worker in dead]))
-    running = select(Unit.worker_id, func.count()).filter_by(state=RUNNING).group_by(Unit.worker_id)
-    busy = dict(session.execute(running).all())
-    idle = {queue for w in live if busy.get(w.id, 0) < w.slots for queue in w.queues}
-    _give_back(
-        session,
-        Unit.state == QUEUED,
-        Unit.queue.in_(idle.intersection(queues)),
-        Unit.since < clock() - LOST_AFTER_SECONDS,
-        Unit.job_id.in_(select(Job.id).filter_by(state=RUNNING)),
-    )
+    names = [worker.id for worker in dead]
+    disconnect(session, names)  # one that is only paused may be in the midst of a transaction
+    dismiss(session, Worker.id.in_(names))
+    running = select(Unit.worker_id, func.count(), func.max(Unit.since)).filter_by(state=RUNNING)
+    busy = {name: rest for name, *rest in session.execute(running.group_by(Unit.worker_id))}
+    looked = dict.fromkeys(queues, 0.0)  # when a process last asked each queue for a message
+    for worker in (worker for worker in live if worker.slots):
+        count, latest = busy.get(worker.id, (0, 0.0))
+        for queue in looked.keys() & worker.queues:
+            looked[queue] = max(looked[queue], math.inf if count < worker.slots else latest)
+    for queue, latest in looked.items():
+        # Some are only slow, and get a second message. That is harmless, and cannot pile up.
+        overdue = (Unit.since < clock() - LOST_AFTER_SECONDS, Unit.since < latest)
+        _give_back(session, Unit.state == QUEUED, Unit.queue == queue, *overdue)
 
 
 def _give_back(session: Session, *which: ColumnElement[bool]) -> None:

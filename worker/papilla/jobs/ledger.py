@@ -10,12 +10,12 @@ from dataclasses import fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import bindparam, case, insert, select, update
+from sqlalchemy import ColumnElement, bindparam, case, exists, insert, null, select, update
 from sqlalchemy.orm import Session
 
 from papilla.jobs.dispatch import enqueue
 from papilla.jobs.leases import slots_by_queue
-from papilla.jobs.work import Claim, Done, Wait, Work, queue_name
+from papilla.jobs.work import Claim, Done, Message, Wait, Work, queue_name
 from papilla.pipeline.finding import build
 from papilla.schema.base import Json, batches, clock, utc_now
 from papilla.schema.database import Database, lock
@@ -38,13 +38,24 @@ if TYPE_CHECKING:
     from papilla.jobs.broker import Broker
 
 MAX_FAILURES = 3
-SLOTS_CACHE_SECONDS = 1
+SLOTS_CACHE_SECONDS = 1  # and longer in a large pool, where the count costs more and matters less
+SLOTS_PER_SECOND = 20
+CANCEL_BATCH = 5000
 
+_CLAIMED = [getattr(Unit, field.name) for field in fields(Claim)]
+# A claim that was recorded, though the database's answer never arrived.
+_MINE = (Unit.worker_id == bindparam("worker")) & (Unit.pid == bindparam("process"))
 _CLAIM = (
     update(Unit)
-    .where(Unit.id == bindparam("unit"), Unit.state == QUEUED)
-    .values(state=RUNNING, attempt=Unit.attempt + 1, since=clock())
-    .returning(*(getattr(Unit, field.name) for field in fields(Claim)))
+    .where(Unit.id == bindparam("unit"), (Unit.state == QUEUED) | (Unit.state == RUNNING) & _MINE)
+    .values(
+        state=RUNNING,
+        attempt=Unit.attempt + 1,
+        since=clock(),
+        worker_id=bindparam("worker"),
+        pid=bindparam("process"),
+    )
+    .returning(*_CLAIMED)
 )
 _CURRENT_ATTEMPT = update(Unit).where(
     Unit.id == bindparam("unit"), Unit.state == RUNNING, Unit.attempt == bindparam("claimed")
@@ -77,6 +88,7 @@ class Ledger:
         """Start a job and return its id, or that of the same job if it is running already."""
         with self._database.write() as session:
             job_id = add_job(session, kind, title, work, author, urgent)
+            self._slots = {}
             messages = self._enqueue(session, [queue_name(work.pool, build())])
         self._send(messages)
         return job_id
@@ -84,9 +96,16 @@ class Ledger:
     def claim(self, unit_id: int, worker_id: str, pid: int) -> Claim | None:
         """None if the message is stale or repeated."""
         with self._database.write() as session:
-            values = {"unit": unit_id, "worker_id": worker_id, "pid": pid}
+            values = {"unit": unit_id, "worker": worker_id, "process": pid}
             row = session.connection().execute(_CLAIM, values).first()
         return Claim(*row) if row else None
+
+    def claims_of(self, worker_id: str) -> list[tuple[int, Claim]]:
+        """Those that a worker's processes hold, by process id and without their arguments."""
+        columns = (null() if column is Unit.arguments else column for column in _CLAIMED)
+        held = select(Unit.pid, *columns).where(Unit.state == RUNNING, Unit.worker_id == worker_id)
+        with self._database.read() as session:
+            return [(pid, Claim(*claimed)) for pid, *claimed in session.execute(held)]
 
     def commit(self, claim: Claim, answer: Done | Wait) -> bool:
         """Record a task's answer, unless the unit has since been cancelled or given to another."""
@@ -119,27 +138,39 @@ class Ledger:
     def cancel(self, job_id: int) -> bool:
         """False if the job had ended already. What its finished units stored is kept."""
         with self._database.write() as session:
-            unfinished = update(Unit).where(Unit.job_id == job_id, Unit.state.in_(UNFINISHED))
-            session.execute(unfinished.values(state=CANCELLED, arguments={}))
-            return _end_job(session, job_id, state=CANCELLED)
+            cancelled = _end_job(session, job_id, state=CANCELLED)
+        # In short transactions that wait for no row, as workers lock rows in the other order.
+        unfinished = (Unit.job_id == job_id, Unit.state.in_(UNFINISHED))
+        in_flight = Unit.state.in_((QUEUED, RUNNING))
+        while True:
+            with self._database.write() as session:
+                ended = _cancel_units(session, Unit.job_id == job_id, in_flight)
+                ended += _cancel_units(session, *unfinished)
+                if not session.scalar(select(exists().where(*unfinished))):
+                    return cancelled
+            time.sleep(0.01 if ended else 0.2)
 
     def dispatch(self, queues: Iterable[str]) -> None:
         """Fill these queues' free places."""
+        self._slots = {}
         with self._database.write() as session:
             messages = self._enqueue(session, queues)
         self._send(messages)
 
-    def _finish(self, session: Session, claim: Claim, done: Done) -> list[tuple[str, int]] | None:
+    def _finish(self, session: Session, claim: Claim, done: Done) -> list[Message] | None:
         result = done.result
         if not _settle(session, claim, state=DONE, arguments={}, reason=None, result=result):
             return None
+        if claim.attempt > 1:  # it may have had children, whose results it has now used
+            used = update(Unit).where(Unit.parent_id == claim.id, Unit.result.is_not(None))
+            session.connection().execute(used.values(result=None))
         if done.write and (written := done.write(session)) is not None:
             result = written
             session.execute(update(Unit).filter_by(id=claim.id).values(result=result))
         messages = self._enqueue(session, [claim.queue])
         return messages + self._report(session, claim, state=DONE, result=result, request=None)
 
-    def _suspend(self, session: Session, claim: Claim, wait: Wait) -> list[tuple[str, int]] | None:
+    def _suspend(self, session: Session, claim: Claim, wait: Wait) -> list[Message] | None:
         queue = queue_name(wait.then.pool, build())
         if not _settle(
             session,
@@ -160,7 +191,7 @@ class Ledger:
         queues = _add_units(session, claim.job_id, claim.id, claim.rank - 1, wait.children)
         return self._enqueue(session, {claim.queue, queue, *queues})
 
-    def _report(self, session: Session, claim: Claim, **ending: Any) -> list[tuple[str, int]]:
+    def _report(self, session: Session, claim: Claim, **ending: Any) -> list[Message]:
         """Tell the parent, or the job, that a unit has ended. Siblings queue up for that row."""
         if claim.parent_id is None:
             _end_job(session, claim.job_id, **ending)
@@ -168,13 +199,16 @@ class Ledger:
         parent = session.connection().execute(_RELEASE_PARENT, {"unit": claim.parent_id}).first()
         return self._enqueue(session, [parent.queue]) if parent and parent.state == PENDING else []
 
-    def _enqueue(self, session: Session, queues: Iterable[str]) -> list[tuple[str, int]]:
-        if not self._slots or time.monotonic() - self._slots_read > SLOTS_CACHE_SECONDS:
-            self._slots, self._slots_read = slots_by_queue(session), time.monotonic()
-        served = (queue for queue in queues if queue in self._slots)
-        return [sent for queue in served for sent in enqueue(session, queue, self._slots[queue])]
+    def _enqueue(self, session: Session, queues: Iterable[str]) -> list[Message]:
+        slots = self._slots
+        lasts = max(SLOTS_CACHE_SECONDS, sum(slots.values()) / SLOTS_PER_SECOND)
+        if not slots or time.monotonic() - self._slots_read > lasts:
+            slots = self._slots = slots_by_queue(session)
+            self._slots_read = time.monotonic()
+        served = (queue for queue in queues if queue in slots)
+        return [sent for queue in served for sent in enqueue(session, queue, slots[queue])]
 
-    def _send(self, messages: list[tuple[str, int]]) -> None:
+    def _send(self, messages: list[Message]) -> None:
         if messages:
             self.broker.send(messages)
 
@@ -209,9 +243,14 @@ def _settle(session: Session, claim: Claim, **values: Any) -> bool:
     return session.connection().execute(_CURRENT_ATTEMPT, values).rowcount == 1
 
 
+def _cancel_units(session: Session, *which: ColumnElement[bool]) -> int:
+    some = select(Unit.id).where(*which).limit(CANCEL_BATCH).with_for_update(skip_locked=True)
+    ids = session.scalars(some).all()
+    cancelling = update(Unit).where(Unit.id.in_(ids)).values(state=CANCELLED, arguments={})
+    return session.connection().execute(cancelling).rowcount
+
+
 def _end_job(session: Session, job_id: int, **values: Any) -> bool:
-    passed_on = update(Unit).where(Unit.job_id == job_id, Unit.result.is_not(None))
-    session.connection().execute(passed_on.values(result=None))
     running = update(Job).filter_by(id=job_id, state=RUNNING)
     return (
         session.connection().execute(running.values(finished_at=utc_now(), **values)).rowcount > 0

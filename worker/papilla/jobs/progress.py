@@ -3,10 +3,13 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
+from papilla.schema.base import clock
 from papilla.schema.jobs import DONE, FAILED, PENDING, QUEUED, RUNNING, Job, Unit
+
+PAST_SECONDS = 45  # an outage is over if a unit has run for so long without meeting it
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,9 @@ def stage_progress(session: Session, job_id: int) -> list[StageProgress]:
 def outage(session: Session, job_id: int) -> str | None:
     """What holds the job up, if a service is out of order."""
     postponed = select(Unit.reason).where(Unit.job_id == job_id, Unit.reason.is_not(None))
-    return session.scalar(postponed.where(Unit.state.in_((PENDING, QUEUED, RUNNING))).limit(1))
+    reason = session.scalar(postponed.where(Unit.state.in_((PENDING, QUEUED, RUNNING))).limit(1))
+    working = (Unit.job_id == job_id, Unit.state == RUNNING, Unit.since < clock() - PAST_SECONDS)
+    return None if reason and session.scalar(select(exists().where(*working))) else reason
 
 
 def backlog(session: Session) -> dict[str, dict[str, int]]:

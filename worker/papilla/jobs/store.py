@@ -2,11 +2,16 @@
 
 import hashlib
 import os
+import re
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
-from urllib.parse import urlsplit
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
 
 from obstore.exceptions import BaseError
 from obstore.store import LocalStore, S3Store
@@ -16,6 +21,27 @@ from papilla.schema.settings import Settings
 
 MARKER = "marker"  # tells the store from an empty folder where a volume should be mounted
 ORIGINALS, INTERMEDIATES, MASKS, SCRATCH = "originals", "intermediates", "masks", "scratch"
+IRREPLACEABLE = (MARKER, ORIGINALS, MASKS)  # these reach the disk before the database names them
+PROBE_BYTES = 2**16
+# Any one set will do. Without one, the S3 client would ask an instance metadata address unbidden.
+S3_CREDENTIALS = (
+    ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
+    ("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"),
+    ("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",),
+    ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"),
+    ("AWS_METADATA_ENDPOINT",),
+)
+
+
+class StoredFile(NamedTuple):
+    path: str
+    size: int
+    modified: float  # seconds since 1970
+
+    @property
+    def torn(self) -> bool:
+        """Whether it is what a write to a folder leaves until it is complete."""
+        return bool(re.search(r"#\d+$", self.path))
 
 
 class StoreOutage(Outage):
@@ -40,13 +66,32 @@ class Store:
 
     def __init__(self, settings: Settings, site_id: str) -> None:
         # A folder for each database, so that none can free what another needs.
-        self.url = f"{(settings.store_url or str(settings.home / 'store')).rstrip('/')}/{site_id}"
-        with self._outages():
-            self.objects = _connect(self.url)
+        self.url = f"{store_url(settings)}/{site_id}"
+        self.folder = None if self.url.startswith("s3://") else Path(self.url)
+        self._outages = partial(_outages, self.url)
+
+    @cached_property
+    def objects(self) -> LocalStore | S3Store:
+        if self.folder is None:
+            return _connect_s3(self.url)
+        self.check()
+        return LocalStore(self.folder)
+
+    def found(self) -> None:
+        """Make a new, empty store."""
+        if self.folder:
+            with self._outages():
+                self.folder.mkdir(parents=True, exist_ok=True)
+                (self.folder / MARKER).touch()
+        self.put(MARKER, b"Papilla's store. Its database knows it by this folder's name.\n")
 
     def put(self, path: str, data: bytes) -> None:
+        if self.folder:
+            self.check()  # else it would go to the disk beneath a volume that has come unmounted
         with self._outages():
-            self.objects.put(path, data)
+            self.objects.put(path, data, use_multipart=False)
+            if self.folder and path.startswith(IRREPLACEABLE):
+                _sync(self.folder / path)
 
     def get(self, path: str) -> bytes | None:
         with self._outages(), suppress(FileNotFoundError):
@@ -58,21 +103,29 @@ class Store:
         with self._outages():
             return [entry["path"] for entry in self.objects.list(folder).collect()]
 
+    def files(self, folder: str) -> Iterator[StoredFile]:
+        """As `paths`, but one by one, with their sizes and ages, and with the torn ones."""
+        with self._outages():
+            if self.folder:
+                yield from _walk(self.folder, folder)
+                return
+            for entry in chain.from_iterable(self.objects.list(folder, chunk_size=1000)):
+                yield StoredFile(entry["path"], entry["size"], entry["last_modified"].timestamp())
+
     def delete(self, paths: list[str]) -> None:
         for path in paths:
             with self._outages(), suppress(FileNotFoundError):
-                self.objects.delete(path)
+                if self.folder:
+                    (self.folder / path).unlink()
+                    with suppress(OSError):  # as far as they are empty; the marker ends it
+                        os.removedirs((self.folder / path).parent)
+                else:
+                    self.objects.delete(path)
 
     def put_original(self, data: bytes) -> str:
-        """Returns its SHA-256. It may be the only copy, so it reaches the disk before that."""
+        """Returns its SHA-256."""
         sha256 = hashlib.sha256(data).hexdigest()
         self.put(original_path(sha256), data)
-        if isinstance(self.objects, LocalStore):
-            with (
-                self._outages(),
-                Path(self.objects.prefix or "", original_path(sha256)).open() as file,
-            ):
-                os.fsync(file.fileno())
         return sha256
 
     def original(self, sha256: str) -> bytes | None:
@@ -84,7 +137,7 @@ class Store:
 
     def has(self, path: str) -> bool:
         with self._outages(), suppress(FileNotFoundError):
-            return bool(self.objects.head(path))
+            return (self.folder / path).is_file() if self.folder else bool(self.objects.head(path))
         return False
 
     def check(self) -> None:
@@ -94,23 +147,64 @@ class Store:
                 "PAPILLA_STORE_URL to the store that the other machines use."
             )
 
-    @contextmanager
-    def _outages(self) -> Iterator[None]:
+    def probe(self) -> None:
+        """Raises `StoreOutage` unless it also takes a file."""
+        self.check()
+        path = f"{SCRATCH}/probe-{secrets.token_hex(8)}"
+        self.put(path, bytes(PROBE_BYTES))
+        self.delete([path])
+
+
+def store_url(settings: Settings) -> str:
+    """An absolute folder or an S3 address. Raises `Refusal` if the settings cannot work."""
+    url = settings.store_url or str(settings.home / "store")
+    parts = urlsplit(url)
+    if not parts.scheme or (parts.scheme == "file" and parts.netloc in ("", "localhost")):
+        return str(Path(unquote(parts.path) if parts.scheme else url).expanduser().absolute())
+    if parts.scheme != "s3" or not parts.netloc or "@" in url or parts.query:
+        raise Refusal("PAPILLA_STORE_URL must be a folder, or look like s3://BUCKET/PREFIX.")
+    if not any(all(map(os.environ.get, names)) for names in S3_CREDENTIALS):
+        raise Refusal(
+            "The store is on S3, but there are no credentials. Set AWS_ACCESS_KEY_ID and "
+            "AWS_SECRET_ACCESS_KEY, or give a role as docs/deployment.md describes."
+        )
+    return f"s3://{parts.netloc}{parts.path}".rstrip("/")
+
+
+def _connect_s3(url: str) -> S3Store:
+    endpoints = map(os.environ.get, ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"))
+    plain = any(endpoint and endpoint.startswith("http://") for endpoint in endpoints)
+    return S3Store.from_url(
+        url,
+        client_options={"allow_http": plain, "connect_timeout": timedelta(seconds=5)},
+        retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
+    )
+
+
+@contextmanager
+def _outages(url: str) -> Iterator[None]:
+    try:
+        yield
+    except (BaseError, OSError) as error:
+        cause = str(error).partition("\n")[0]
+        raise StoreOutage(f"The store at {url} is not available: {cause}") from error
+
+
+def _sync(file: Path) -> None:
+    for path in (file, file.parent):
+        descriptor = os.open(path, os.O_RDONLY)
         try:
-            yield
-        except (BaseError, OSError) as error:
-            cause = str(error).partition("\n")[0]
-            raise StoreOutage(f"The store at {self.url} is not available: {cause}") from error
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
-def _connect(url: str) -> LocalStore | S3Store:
-    match urlsplit(url).scheme:
-        case "":
-            folder = Path(url).expanduser().absolute()
-            return LocalStore(folder, mkdir=True, automatic_cleanup=True)
-        case "file":
-            return LocalStore.from_url(url, mkdir=True, automatic_cleanup=True)
-        case "s3":
-            patience = {"max_retries": 3, "retry_timeout": timedelta(seconds=10)}
-            return S3Store.from_url(url, retry_config=patience)
-    raise Refusal("PAPILLA_STORE_URL must be a folder, or look like s3://BUCKET/PREFIX.")
+def _walk(root: Path, folder: str) -> Iterator[StoredFile]:
+    with suppress(FileNotFoundError), os.scandir(root / folder) as entries:
+        for entry in entries:
+            path = f"{folder}/{entry.name}"
+            if entry.is_dir():
+                yield from _walk(root, path)
+                continue
+            with suppress(FileNotFoundError):
+                yield StoredFile(path, entry.stat().st_size, entry.stat().st_mtime)

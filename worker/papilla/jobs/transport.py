@@ -1,5 +1,6 @@
 """kombu's filesystem transport, changed so that no reader meets a half-written message."""
 
+import os
 import time
 import uuid
 from pathlib import Path
@@ -14,12 +15,15 @@ class Channel(filesystem.Channel):
     supports_fanout = False  # so that bindings stay in memory, and no control file can be torn
 
     def _put(self, queue: str, payload: Any, **_: Any) -> None:
-        draft = Path(self.data_folder_out, f"{time.time_ns()}_{uuid.uuid4().hex}")
+        priority = self._get_message_priority(payload)
+        draft = Path(self.data_folder_out, f"{priority}_{time.time_ns()}_{uuid.uuid4().hex}")
         draft.write_text(dumps(payload))
         draft.rename(f"{draft}.{queue}.msg")
 
     def _get(self, queue: str) -> Any:
-        for message in sorted(Path(self.data_folder_in).glob(f"*.{queue}.msg")):
+        names = os.listdir(self.data_folder_in)  # noqa: PTH208 (many times faster than a glob)
+        for name in sorted(name for name in names if name.endswith(f".{queue}.msg")):
+            message = Path(self.data_folder_in, name)
             try:
                 text = message.read_text()
                 message.unlink()  # of two workers that read it, only one can remove it

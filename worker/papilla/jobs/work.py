@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
@@ -9,6 +10,7 @@ from papilla.schema.base import Json
 
 PHOTOGRAPH_POOL, TRAINING_POOL = "photographs", "training"
 POOLS = (PHOTOGRAPH_POOL, TRAINING_POOL)
+QUEUE_FOLDER = "queue"  # in the home, where there is no Redis
 
 
 def queue_name(pool: str, build: str) -> str:
@@ -17,6 +19,12 @@ def queue_name(pool: str, build: str) -> str:
 
 def pool_of(queue: str) -> str:
     return queue.rpartition("-")[0]
+
+
+class Message(NamedTuple):
+    queue: str
+    unit_id: int
+    urgent: bool
 
 
 @dataclass(frozen=True, slots=True)

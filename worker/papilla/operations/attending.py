@@ -15,7 +15,6 @@ from papilla.jobs.progress import StageProgress, outage, stage_progress
 from papilla.jobs.work import POOLS, queue_name
 from papilla.operations.site import Site
 from papilla.pipeline.finding import build
-from papilla.pipeline.processes import cores
 from papilla.schema.base import Json
 from papilla.schema.errors import Outage, Refusal
 from papilla.schema.jobs import CANCELLED, DONE, FAILED, Worker, get_job
@@ -24,6 +23,8 @@ POLL_SECONDS = 0.15
 POLL_SHARE = 0.02  # of the time, at most, is spent asking how far a large job has come
 PATIENCE_SECONDS = 60  # with an outage
 MAX_STARTS = 3  # of workers that end without any progress
+STALL_SECONDS = 2  # without progress, between tests of the broker and the store
+MOST_LOG_BYTES = 2**20
 
 Report = Callable[[list[StageProgress], str | None], None]  # progress, and any outage
 
@@ -33,7 +34,7 @@ class Attendant:
 
     def __init__(self, site: Site, processes: int | None = None) -> None:
         self._site = site
-        self._processes = processes or cores()
+        self._processes = processes
         self._worker: subprocess.Popen | None = None
         self._starts = 0
         self.log = site.settings.home / "worker.log"
@@ -55,7 +56,8 @@ class Attendant:
 
     def _await(self, job_id: int, report: Report) -> Json:
         stages: list[StageProgress] = []
-        untroubled = time.monotonic()
+        untroubled = tested = time.monotonic()
+        fault = None  # what the latest test of the services found
         while True:
             began, before = time.monotonic(), stages
             try:
@@ -64,7 +66,9 @@ class Attendant:
                     stages, trouble = stage_progress(session, job_id), outage(session, job_id)
                     served = leases.slots_by_queue(session)
                 pause = max(POLL_SECONDS, (time.monotonic() - began) / POLL_SHARE)
-                report(stages, trouble)
+                if stages != before:
+                    tested, fault = began, None
+                report(stages, trouble := trouble or fault)
                 if job.state == DONE:
                     return job.result or {}
                 if job.state in (FAILED, CANCELLED):
@@ -73,10 +77,14 @@ class Attendant:
                     raise Refusal(f"Job {job_id} is from another release. Cancel and retry it.")
                 if any(queue_name(pool, build()) not in served for pool in POOLS):
                     self._start_worker()
-                elif stages == before:
+                if began - tested > STALL_SECONDS:
+                    tested = began
                     self._site.ledger.broker.check()
+                    self._site.store.probe()
+                    fault = None
             except Outage as error:
-                report(stages, trouble := str(error))
+                trouble = fault = str(error)
+                report(stages, trouble)
                 pause = 1
             if stages != before:
                 self._starts = 0
@@ -92,13 +100,19 @@ class Attendant:
         self._stop_worker()
         if self._starts == MAX_STARTS:
             raise Refusal(f"The workers keep stopping. Their log is {self.log}.")
+        self._site.store.probe()
         self._starts += 1
-        self._site.store.check()
-        command = ["-P", "-m", "papilla.tasks", str(os.getpid()), str(self._processes)]
+        command = ["-P", "-m", "papilla.tasks", str(os.getpid()), *filter(None, [self._processes])]
+        with suppress(FileNotFoundError):
+            if self.log.stat().st_size > MOST_LOG_BYTES:
+                self.log.replace(self.log.with_suffix(".log.1"))
+        settings = self._site.settings
+        if settings.log_level == "info":  # a line for each unit, which nobody is there to read
+            settings = settings.model_copy(update={"log_level": "warning"})
         with self.log.open("ab") as log:
             self._worker = subprocess.Popen(
-                [sys.executable, *command],
-                env=os.environ | self._site.settings.environment(),
+                [sys.executable, *map(str, command)],
+                env=os.environ | settings.environment(),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -110,7 +124,7 @@ class Attendant:
         if self._worker is None:
             return
         worker, self._worker = self._worker, None
-        with suppress(ProcessLookupError):
+        with suppress(ProcessLookupError, PermissionError):  # macOS, for a group of zombies
             os.killpg(worker.pid, signal.SIGKILL)
         worker.wait()
         with suppress(Outage), self._site.database.write() as session:

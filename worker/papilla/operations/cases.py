@@ -18,6 +18,11 @@ from papilla.schema.photographs import READ_AGAIN, Photograph
 from papilla.schema.results import Features, Intermediate
 
 
+def generation(stage: Stage) -> int:
+    """It rises with the version of the stage, and of any that it needs."""
+    return sum(step.version for step in set(stage.lineage()))
+
+
 class StoredCase(Case):
     """Whatever is missing or damaged in the store is computed again. `save` keeps what is new."""
 
@@ -40,6 +45,11 @@ class StoredCase(Case):
                 outcome = {"status": verdict.status, "reason": str(verdict), "vector": None}
             self._new_features.append(self._identity(stage) | outcome)
 
+    @property
+    def has_news(self) -> bool:
+        """Whether there is anything to `save`."""
+        return bool(self._new_intermediates or self._new_features)
+
     def save(self, session: Session) -> None:
         if self._new_intermediates:
             new = upsert(session, Intermediate)
@@ -51,7 +61,12 @@ class StoredCase(Case):
             session.connection().execute(first, self._new_features)
 
     def _identity(self, stage: Stage) -> Json:
-        return {"key": stage.key(self.sha256, self.choices), "sha256": self.sha256}
+        return {
+            "key": stage.key(self.sha256, self.choices),
+            "sha256": self.sha256,
+            "disc": self.choices.manual_disc,
+            "generation": generation(stage),
+        }
 
     def _obtain(self, stage: Stage) -> Output:
         identity = self._identity(stage)

@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import Self
 
 from papilla.jobs.ledger import Ledger
-from papilla.jobs.store import MARKER, Store
+from papilla.jobs.store import Store
 from papilla.migrations.state import migrate
 from papilla.schema.database import Database
 from papilla.schema.errors import Refusal
 from papilla.schema.settings import Settings
-from papilla.schema.site import lasting_value
+from papilla.schema.site import SITE_ID, lasting_value
 
 
 class Site:
@@ -34,12 +34,17 @@ class Site:
         return site
 
     @cached_property
+    def id(self) -> str:
+        """It names the site's folder in the store."""
+        return lasting_value(self.database, SITE_ID, self._found_store)
+
+    @cached_property
     def store(self) -> Store:
-        store = Store(self.settings, lasting_value(self.database, "id", self._found_store))
+        store = Store(self.settings, self.id)
         store.check()
         return store
 
     def _found_store(self) -> str:
         site_id = secrets.token_hex(6)
-        Store(self.settings, site_id).put(MARKER, site_id.encode())
+        Store(self.settings, site_id).found()
         return site_id

@@ -7,6 +7,8 @@ import structlog
 from structlog.processors import CallsiteParameter
 from structlog.typing import ExcInfo
 
+from papilla.schema.settings import Settings
+
 
 def configure_logging() -> None:
     """Send all logging to standard error, with what `extra` and structlog's context add."""
@@ -27,7 +29,7 @@ def configure_logging() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(formatter)
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    logging.getLogger("papilla").setLevel(logging.INFO)
+    logging.getLogger("papilla").setLevel(Settings.load().log_level.upper())
     logging.captureWarnings(True)
 
 

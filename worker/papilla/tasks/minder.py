@@ -1,87 +1,81 @@
-"""The process beside a worker that renews its lease, watches its pool, and reconciles the ledger.
-
-Celery's main process forks whenever a child dies, so it can hold neither threads that take locks
-nor connections to SQLite. Hence a process of its own.
-"""
+"""A worker's round: renew its lease, watch over its processes' units, and reconcile the ledger."""
 
 import logging
 import os
-import signal
 import time
-from contextlib import suppress
-from ctypes import c_int
-from dataclasses import dataclass, fields
-
-from sqlalchemy import select
+from dataclasses import dataclass
 
 from papilla.jobs import leases
-from papilla.jobs.work import TRAINING_POOL, Claim
+from papilla.jobs.work import TRAINING_POOL, Claim, pool_of
 from papilla.operations.site import Site
-from papilla.schema.base import clock
-from papilla.schema.errors import Outage
-from papilla.schema.jobs import RUNNING, Unit, Worker
-from papilla.schema.settings import Settings
+from papilla.tasks.pool import Pool
 
 ROUND_SECONDS = 1
+UNWANTED_SECONDS = 5  # for which a process may stay on a unit that is cancelled or another's
+GRACE_SECONDS = 5  # in which the other workers renew their leases after all were held up
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass
+class _Watch:
+    """Time spent on one unit. It stands still in an outage, and while the machine sleeps."""
+
+    taken: int
+    wanted: float = 0
+    unwanted: float = 0
+
+
 class Minder:
-    settings: Settings
-    worker_id: str
-    worker_pid: int
-    queues: list[str]
-    slots: c_int  # shared with the worker, which zeroes it when it drains
+    def __init__(self, site: Site, worker_id: str, queues: list[str], pool: Pool) -> None:
+        self._site, self._worker_id, self._queues, self._pool = site, worker_id, queues, pool
+        self._watches: dict[int | None, _Watch] = {}
+        self._renewed = time.time()  # unlike the monotonic clock, it shows a sleep
+        self._lenient_until = 0.0
 
-    def run(self) -> None:
-        for ending in (signal.SIGINT, signal.SIGTERM):  # a draining worker still needs its lease
-            signal.signal(ending, signal.SIG_IGN)
-        site = Site(self.settings)
-        due = 0.0
-        while self._worker_lives():
-            if time.monotonic() >= due:
-                try:
-                    self._round(site)
-                except Outage as error:
-                    log.warning("%s", error)
-                due = time.monotonic() + ROUND_SECONDS
-            time.sleep(0.1)
-        with suppress(Outage), site.database.write() as session:
-            leases.dismiss(session, Worker.id == self.worker_id)
-
-    def _worker_lives(self) -> bool:
-        return os.getppid() == self.worker_pid
-
-    def _round(self, site: Site) -> None:
+    def round(self) -> None:
+        """Raises `Outage`."""
+        site, seconds = self._site, self._site.settings.lease_seconds
         with site.database.write() as session:
-            lease = (self.queues, self.slots.value, self.settings.lease_seconds)
-            leases.renew(session, self.worker_id, self.worker_pid, *lease)
-        with site.database.write() as session:
-            leases.reconcile(session, self.queues)
-        self._check_pool(site)
-        site.ledger.dispatch(self.queues)
+            lease = (self._queues, self._pool.slots, seconds)
+            leases.renew(session, self._worker_id, os.getpid(), *lease)
+        gap, self._renewed = time.time() - self._renewed, time.time()
+        if gap > max(seconds / 2, 2 * ROUND_SECONDS):
+            self._lenient_until = time.monotonic() + GRACE_SECONDS
+        if time.monotonic() > self._lenient_until:
+            with site.database.write() as session:
+                leases.reconcile(session, self._queues)
+        self._watch(min(max(gap, 0), 2 * ROUND_SECONDS))
+        site.ledger.dispatch(self._queues)
 
-    def _check_pool(self, site: Site) -> None:
-        claim = (getattr(Unit, field.name) for field in fields(Claim))
-        mine = select(Unit.pid, clock() - Unit.since, *claim)
-        with site.database.read() as session:
-            rows = session.execute(mine.filter_by(state=RUNNING, worker_id=self.worker_id)).all()
-        for pid, seconds, *claimed in rows:
-            self._check_unit(site, Claim(*claimed), pid, seconds)
+    def _watch(self, elapsed: float) -> None:
+        children = self._pool.children
+        claims: dict[tuple[int | None, int], Claim] = {}
+        for pid, claim in self._site.ledger.claims_of(self._worker_id):
+            if pid in children:
+                claims[pid, claim.id] = claim
+            else:
+                self._fail(claim, "it ended the process that was working on it")
+        self._watches = {pid: watch for pid, watch in self._watches.items() if pid in children}
+        for pid, child in list(children.items()):
+            watch, unit, taken = self._watches.get(pid), child.post.unit, child.post.taken
+            if not unit or watch is None or watch.taken != taken:
+                self._watches[pid] = _Watch(taken)
+            elif current := claims.get((pid, unit)):
+                watch.wanted += elapsed
+                if watch.wanted > (limit := self._limit(current)):
+                    self._fail(current, f"it was not done after {limit:g} seconds")
+                    self._pool.kill(pid)
+            else:
+                watch.unwanted += elapsed
+                if watch.unwanted > UNWANTED_SECONDS:
+                    log.info("stopped, being no longer current", extra={"unit": unit})
+                    self._pool.kill(pid)
 
-    def _check_unit(self, site: Site, claim: Claim, pid: int, seconds: float) -> None:
-        training = claim.queue.startswith(TRAINING_POOL)
-        limit = self.settings.training_seconds if training else self.settings.photograph_seconds
-        if not leases.is_alive(pid):
-            reason = "it ended the process that was working on it"
-        elif seconds > limit:
-            with suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
-            reason = f"it was not done after {limit:g} seconds"
-        else:
-            return
-        if self._worker_lives():  # the pool ends with its worker, through no unit's fault
-            log.error("%s", reason, extra={"job": claim.job_id, "unit": claim.id})
-            site.ledger.fail(claim, reason)
+    def _limit(self, claim: Claim) -> float:
+        settings, training = self._site.settings, pool_of(claim.queue) == TRAINING_POOL
+        return settings.training_seconds if training else settings.photograph_seconds
+
+    def _fail(self, claim: Claim, reason: str) -> None:
+        log.error("%s", reason, extra={"job": claim.job_id, "unit": claim.id})
+        self._site.ledger.fail(claim, reason)

@@ -7,6 +7,7 @@ import threading
 from papilla.operations.schedules import fire_due
 from papilla.operations.site import Site
 from papilla.schema.errors import Outage
+from papilla.tasks.heartbeat import beat
 
 ROUND_SECONDS = 1
 
@@ -22,6 +23,7 @@ def run_scheduler(site: Site) -> None:
         try:
             for job_id in fire_due(site):
                 log.info("fired a schedule", extra={"job": job_id})
+            beat(site.settings, "scheduler")
         except Outage as error:
             log.warning("%s", error)
         stop.wait(ROUND_SECONDS)

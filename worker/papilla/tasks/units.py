@@ -4,7 +4,10 @@ import logging
 import os
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
+
+from structlog.contextvars import bound_contextvars
 
 from papilla.jobs.work import Claim
 from papilla.operations.site import Site
@@ -14,36 +17,39 @@ from papilla.tasks.catalogue import find_task
 
 T = TypeVar("T")
 
-PAUSE_SECONDS = 1  # between tries while the database is away
+PAUSE_SECONDS = 1  # between tries while a service is away
 
 log = logging.getLogger(__name__)
 
 
-def run_unit(site: Site, worker_id: str, unit_id: int) -> None:
+def run_unit(site: Site, worker_id: str, unit_id: int) -> bool:
+    """False if the unit met an outage."""
     claim = _patiently(lambda: site.ledger.claim(unit_id, worker_id, os.getpid()))
-    if claim is not None:
-        _attempt(site, claim)
+    if claim is None:
+        return True
+    with bound_contextvars(job=claim.job_id, unit=claim.id, task=claim.task, attempt=claim.attempt):
+        return _attempt(site, claim)
 
 
-def _attempt(site: Site, claim: Claim) -> None:
-    about = {"job": claim.job_id, "unit": claim.id, "task": claim.task, "attempt": claim.attempt}
+def _attempt(site: Site, claim: Claim) -> bool:
+    began = time.monotonic()
     try:
         answer = find_task(claim.task)(site, claim, **claim.arguments)
         kept = _patiently(lambda: site.ledger.commit(claim, answer))
     except Outage as error:
-        log.warning("postponed: %s", error, extra=about)
-        outage = str(error)
-        _patiently(lambda: site.ledger.postpone(claim, outage))
+        log.warning("postponed: %s", error)
+        _patiently(partial(site.ledger.postpone, claim, str(error)))
+        return False
     except Refusal as error:
-        log.warning("refused: %s", error, extra=about)
-        refusal = str(error)
-        _patiently(lambda: site.ledger.fail(claim, refusal, final=True))
+        log.warning("refused")  # its reason may name a file, so only the ledger has that
+        _patiently(partial(site.ledger.fail, claim, str(error), final=True))
     except Exception as error:
-        log.exception("failed", extra=about)
-        fault = f"unexpected {type(error).__name__}: {error}"
-        _patiently(lambda: site.ledger.fail(claim, fault))
+        log.exception("failed")
+        _patiently(partial(site.ledger.fail, claim, f"unexpected {type(error).__name__}: {error}"))
     else:
-        log.debug("committed" if kept else "discarded, being no longer current", extra=about)
+        ending = "committed" if kept else "discarded, being no longer current"
+        log.info(ending, extra={"seconds": round(time.monotonic() - began, 3)})
+    return True
 
 
 def _patiently(transaction: Callable[[], T]) -> T:

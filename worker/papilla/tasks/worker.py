@@ -1,90 +1,76 @@
-"""Starting a Celery worker with its minder."""
+"""A worker: a pool of processes, and the minder that answers for them."""
 
 import logging
 import os
 import secrets
 import signal
 import socket
-import threading
+import time
 from collections.abc import Sequence
-from ctypes import c_int
-from functools import cache
-from multiprocessing import get_context
-from multiprocessing.connection import wait
+from contextlib import suppress
+from functools import partial
 
-from celery import signals
+from celery.utils.sysinfo import cpu_budget
 
-from papilla.jobs.broker import RUN_UNIT, make_app
+from papilla.jobs import leases
+from papilla.jobs.store import store_url
 from papilla.jobs.work import queue_name
 from papilla.operations.site import Site
 from papilla.pipeline.finding import build
-from papilla.pipeline.processes import end_with_parent, use_one_thread
+from papilla.pipeline.processes import use_one_thread
+from papilla.schema.errors import Outage
+from papilla.schema.jobs import Worker
 from papilla.schema.settings import Settings
-from papilla.tasks.minder import Minder
-from papilla.tasks.units import run_unit
+from papilla.tasks.consumer import consume
+from papilla.tasks.heartbeat import beat
+from papilla.tasks.minder import ROUND_SECONDS, Minder
+from papilla.tasks.pool import Pool
+
+TICK_SECONDS = 0.05
+
+log = logging.getLogger(__name__)
 
 
-def run_worker(settings: Settings, pools: Sequence[str], processes: int) -> int:
-    """Serve the pools until SIGTERM, then finish the units in hand. Returns the exit status."""
+def run_worker(
+    settings: Settings, pools: Sequence[str], processes: int | None, parent: int | None = None
+) -> None:
+    """Serve the pools until SIGTERM or Ctrl-C, then finish the units in hand.
+
+    A second signal, or the end of the `parent` process, gives those units back at once.
+    """
     use_one_thread()
-    Site.open(settings).database.close()  # no connection may cross a fork
-    pid = os.getpid()
-    worker_id = f"{socket.gethostname()}-{pid}-{secrets.token_hex(3)}"
+    signals: list[int] = []
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(ending, lambda number, _: signals.append(number))
+    site = Site.open(settings)
+    store_url(settings), site.ledger.broker
+    worker_id = f"{socket.gethostname()[:40]}-{os.getpid()}-{secrets.token_hex(3)}"
+    site.database.name_connections(worker_id)
     queues = [queue_name(pool, build()) for pool in pools]
-    slots = _start_minder(settings, worker_id, queues, processes)
-
-    app = make_app(settings)
-    site = cache(lambda: Site(settings))  # first called in each child, after the fork
-
-    @app.task(name=RUN_UNIT, shared=False)
-    def run(unit_id: int) -> None:
-        run_unit(site(), worker_id, unit_id)
-
-    @signals.worker_process_init.connect
-    def prepare_child(**_: object) -> None:
-        end_with_parent(pid)
-
-    @signals.worker_shutting_down.connect
-    def drain(**_: object) -> None:
-        slots.value = 0
-
-    @signals.setup_logging.connect
-    def keep_our_logging(**_: object) -> None:
-        """Celery leaves logging alone once anything listens to this signal."""
-
-    worker = app.Worker(
-        hostname=worker_id,
-        queues=queues,
-        concurrency=processes,
-        pool="prefork",
-        quiet=True,
-        redirect_stdouts=False,
-        without_gossip=True,
-        without_mingle=True,
-        without_heartbeat=True,
-    )
-    worker.start()
-    return worker.exitcode or 0
-
-
-def _start_minder(settings: Settings, worker_id: str, queues: list[str], processes: int) -> c_int:
-    context = get_context("fork")
-    slots = context.RawValue(c_int, processes)
-    minder = Minder(settings, worker_id, os.getpid(), queues, slots)
-    alive, held = context.Pipe(duplex=False)
-    # Not a `Process`: this one would await that at exit, while the minder awaits this one's end.
-    if os.fork() == 0:
-        try:
-            minder.run()
-        except Exception:
-            logging.getLogger(__name__).exception("the minder failed")
-        finally:
-            os._exit(0)
-    held.close()
-
-    def stop_without_minder() -> None:
-        wait([alive])
-        os.kill(os.getpid(), signal.SIGTERM)
-
-    threading.Thread(target=stop_without_minder, daemon=True).start()
-    return slots
+    main = partial(consume, settings, worker_id, os.getpid(), queues)
+    pool = Pool(processes or cpu_budget().count, main, site.database)
+    minder = Minder(site, worker_id, queues, pool)
+    log.info("started", extra={"worker": worker_id, "queues": queues})
+    due, slots = 0.0, 0
+    try:
+        while len(signals) < 2 and parent in (None, os.getppid()):
+            if signals:
+                pool.drain()
+            pool.tend()
+            if time.monotonic() >= due or pool.slots != slots or not pool.children:
+                slots = pool.slots
+                try:
+                    minder.round()
+                    beat(settings, "worker")
+                except Outage as error:
+                    log.warning("%s", error)
+                due = time.monotonic() + ROUND_SECONDS
+            if signals and not pool.children:
+                break
+            time.sleep(TICK_SECONDS)
+    finally:
+        for pid in list(pool.children):
+            pool.kill(pid)
+        with suppress(Outage), site.database.write() as session:
+            leases.dismiss(session, Worker.id == worker_id)
+        log.info("stopped", extra={"worker": worker_id})

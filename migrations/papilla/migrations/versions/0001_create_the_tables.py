@@ -50,7 +50,6 @@ def upgrade() -> None:
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("title", sa.Text(), nullable=False),
-        sa.Column("request", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("build", sa.Text(), nullable=False),
         sa.Column("urgent", sa.Boolean(), nullable=False),
@@ -60,6 +59,7 @@ def upgrade() -> None:
         sa.Column("author", sa.Text(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("finished_at", sa.DateTime(), nullable=True),
+        sa.Column("request", sa.JSON(none_as_null=True), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_jobs")),
         sqlite_autoincrement=True,
     )
@@ -194,6 +194,8 @@ def upgrade() -> None:
         "features",
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("disc", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("generation", sa.Integer(), nullable=True),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("reason", sa.Text(), nullable=True),
         sa.Column("vector", sa.LargeBinary(), nullable=True),
@@ -209,6 +211,8 @@ def upgrade() -> None:
         "intermediates",
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("disc", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("generation", sa.Integer(), nullable=True),
         sa.Column("facts", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("checksums", sa.JSON(none_as_null=True), nullable=False),
         sa.ForeignKeyConstraint(
@@ -372,7 +376,6 @@ def upgrade() -> None:
         sa.Column("stage", sa.Text(), nullable=False),
         sa.Column("subject", sa.Text(), nullable=True),
         sa.Column("task", sa.Text(), nullable=False),
-        sa.Column("arguments", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("queue", sa.Text(), nullable=False),
         sa.Column("rank", sa.Integer(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
@@ -384,6 +387,7 @@ def upgrade() -> None:
         sa.Column("since", sa.Double(), nullable=True),
         sa.Column("reason", sa.Text(), nullable=True),
         sa.Column("result", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("arguments", sa.JSON(none_as_null=True), nullable=False),
         sa.ForeignKeyConstraint(
             ["job_id"], ["jobs.id"], name=op.f("fk_units_job_id"), ondelete="CASCADE"
         ),
