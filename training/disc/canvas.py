@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from papilla.imaging.disc.shape import enclosed
 
-Plane = NDArray[np.float32]
+Plane = NDArray[Any]  # float32, though NumPy's stubs widen it at every Python float
 TEXTURE_SIDE = 640
 
 
@@ -31,7 +32,7 @@ class Canvas:
 
     def colour(self, red: float, green: float, blue: float, spread: float = 0.08) -> Plane:
         """A colour near this one, shaped to multiply planes."""
-        varied = (red, green, blue) * np.exp(self.rng.normal(0, spread, 3))
+        varied = np.array([red, green, blue]) * np.exp(self.rng.normal(0, spread, 3))
         return varied.astype(np.float32)[:, None, None]
 
     def mean(self, where: NDArray[np.bool_]) -> Plane:

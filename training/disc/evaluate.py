@@ -71,10 +71,10 @@ def accuracy(folder: Path) -> dict[str, float]:
         located.append(disc is not None and np.hypot(disc.x - x, disc.y - y) <= radius)
         if row["disc_mask"]:
             dice.append(agreement(disc, read_mask(folder / row["disc_mask"])).f1)
-    figures = {"photographs": len(located), "found": int(np.sum(located))}
-    return figures | (
-        {"dice": np.mean(dice).round(4), "median": np.median(dice).round(4)} if dice else {}
-    )
+    figures: dict[str, float] = {"photographs": len(located), "found": int(np.sum(located))}
+    if dice:
+        figures["dice"], figures["median"] = np.round([np.mean(dice), np.median(dice)], 4)
+    return figures
 
 
 def declines(data: Path) -> dict[str, dict[str, int]]:

@@ -160,7 +160,7 @@ def _cut_field(canvas: Canvas, rim_chance: float) -> None:
 
 
 def _cut_near(canvas: Canvas, point: NDArray, margin: float) -> None:
-    """Ends the field `margin` pixels beyond a point, on its outward side; short of it if negative."""
+    """Ends the field `margin` pixels outward of a point; short of it if negative."""
     outward = point - canvas.side / 2 + canvas.rng.normal(0, 0.15 * canvas.side, 2)
     angle = np.arctan2(outward[1], outward[0])
     if canvas.chance(0.6):

@@ -19,6 +19,8 @@ from papilla.imaging.synthetic import draw
 from tests.shared import real
 
 RETINA_DISC = np.array([113, 320])  # in scikit-image's left eye at half size; about 105 across
+OTHER_PICTURES = """astronaut brick camera cell chelsea coffee coins colorwheel grass
+hubble_deep_field immunohistochemistry logo moon page rocket text"""
 
 
 @cache
@@ -88,10 +90,7 @@ def test_a_disc_crop_does_not_tell_the_eye():
     assert disc_in(retina()[225:415, 25:215]).eye is None
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["astronaut", "brick", "camera", "cell", "chelsea", "coffee", "coins", "colorwheel", "grass", "hubble_deep_field", "immunohistochemistry", "logo", "moon", "page", "rocket", "text"],
-)  # fmt: skip
+@pytest.mark.parametrize("name", OTHER_PICTURES.split())
 def test_other_pictures_are_declined(name):
     with pytest.raises(Declined):
         disc_in(getattr(skimage.data, name)())

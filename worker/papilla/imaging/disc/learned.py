@@ -39,7 +39,7 @@ class _Crop:
     def share_seen(self) -> float:
         """How much of the disc lies within the field."""
         inside = self.view.fill(self.disc.outline) if self.disc else np.zeros_like(self.retina)
-        return np.count_nonzero(inside & self.retina) / max(np.count_nonzero(inside), 1)
+        return float(self.retina[inside].mean()) if inside.any() else 0.0
 
 
 def find_disc(photograph: Photograph, field: Field) -> Disc:
