@@ -15,7 +15,7 @@ from papilla.operations.site import Site
 from papilla.pipeline.deep import pin_encoder
 from papilla.pipeline.finding import get_finding
 from papilla.pipeline.recipe import Recipe
-from papilla.schema.base import Json, batches
+from papilla.schema.base import Json, batches, utc_now
 from papilla.schema.database import lock
 from papilla.schema.digests import digest
 from papilla.schema.errors import Refusal
@@ -116,7 +116,7 @@ def draft_version(
     copies = [entrant.duplicate_group for entrant in training + test]
     identity = digest(inputs, members, copies)
     with site.database.read() as session:
-        if known := _version_of(session, identity):
+        if (known := _version_of(session, identity)) and known.number is not None:
             return known
     _group_and_exclude(members, copies)
     return store_draft(site, ModelVersion(digest=identity, author=author, **inputs), members)
@@ -126,6 +126,8 @@ def store_draft(site: Site, draft: ModelVersion, members: list[Json]) -> ModelVe
     with site.database.write() as session:
         lock(session, "drafts")
         if known := _version_of(session, draft.digest):
+            if known.number is None:  # so that it is not collected before its job is submitted
+                known.created_at = utc_now()
             return known
         session.add(draft)
         session.flush()
