@@ -61,6 +61,15 @@ class Database:
             yield session
 
     @contextmanager
+    def snapshot(self) -> Iterator[Session]:
+        """As `read`, but all its queries see the same moment, however long they take."""
+        with _outages(), Session(self.engine) as session:
+            if not self.is_sqlite:
+                session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
+                session.execute(text("SET LOCAL idle_in_transaction_session_timeout = 0"))
+            yield session
+
+    @contextmanager
     def write(self) -> Iterator[Session]:
         """One transaction. Keep it short: on SQLite it shuts out all other writers."""
         with _outages(), Session(self._writer, expire_on_commit=False) as session, session.begin():

@@ -21,6 +21,10 @@ def pool_of(queue: str) -> str:
     return queue.rpartition("-")[0]
 
 
+def build_of(queue: str) -> str:
+    return queue.rpartition("-")[2]
+
+
 class Message(NamedTuple):
     queue: str
     unit_id: int

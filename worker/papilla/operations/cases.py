@@ -23,6 +23,12 @@ def generation(stage: Stage) -> int:
     return sum(step.version for step in set(stage.lineage()))
 
 
+def read_again(site: Site, sha256: str) -> None:
+    """Have the next import of a lost original's datasets read it, though it looks unchanged."""
+    with site.database.write() as session:
+        session.execute(update(Photograph).filter_by(sha256=sha256).values(stamp=READ_AGAIN))
+
+
 class StoredCase(Case):
     """Whatever is missing or damaged in the store is computed again. `save` keeps what is new."""
 
@@ -44,11 +50,6 @@ class StoredCase(Case):
             except NoResult as verdict:
                 outcome = {"status": verdict.status, "reason": str(verdict), "vector": None}
             self._new_features.append(self._identity(stage) | outcome)
-
-    @property
-    def has_news(self) -> bool:
-        """Whether there is anything to `save`."""
-        return bool(self._new_intermediates or self._new_features)
 
     def save(self, session: Session) -> None:
         if self._new_intermediates:
@@ -83,8 +84,5 @@ class StoredCase(Case):
     def _original(self) -> bytes:
         if (data := self.site.store.original(self.sha256)) is not None:
             return data
-        with self.site.database.write() as session:
-            session.execute(
-                update(Photograph).filter_by(sha256=self.sha256).values(stamp=READ_AGAIN)
-            )
+        read_again(self.site, self.sha256)
         raise Refusal("its file in the store is lost or damaged; add its dataset again")

@@ -72,7 +72,7 @@ def measure_photograph(
         then = Work(claim.task, photograph | {"spread": [*spread, stage.name]}, MEASURING)
         return Wait(children, then, case.save)
     if spread:
-        site.store.delete(site.store.paths(_scratch(claim.id)))
+        site.store.delete(site.store.paths(scratch_folder(claim.id)))
     return Done(write=case.save)
 
 
@@ -87,13 +87,13 @@ def compute_parts(
 ) -> Done:
     case = StoredCase(site, sha256, Recipe(**recipe).choices(disc))
     output = all_stages()[stage].compute(case, range(*span))
-    folder = f"{_scratch(claim.parent_id)}/{stage}-{span[0]}"
+    folder = f"{scratch_folder(claim.parent_id)}/{stage}-{span[0]}"
     facts, checksums = save_output(site.store, folder, output)
     saved = {"folder": folder, "facts": facts, "checksums": checksums}
     return Done({"span": span, "saved": saved}, case.save)
 
 
-def _scratch(unit_id: int | None) -> str:
+def scratch_folder(unit_id: int | None) -> str:
     return f"{SCRATCH}/units/{unit_id}"
 
 

@@ -13,6 +13,13 @@ from papilla.schema.settings import Settings
 from papilla.schema.site import SITE_ID, lasting_value
 
 
+def make_home(settings: Settings) -> None:
+    try:
+        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)  # for patients' data
+    except OSError as error:
+        raise Refusal(f"PAPILLA_HOME ({settings.home}) is unusable: {error.strerror}.") from None
+
+
 class Site:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -23,12 +30,7 @@ class Site:
     def open(cls, settings: Settings | None = None) -> Self:
         """The site that the settings name, created or migrated if need be."""
         settings = settings or Settings.load()
-        try:
-            settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)  # for patients' data
-        except OSError as error:
-            raise Refusal(
-                f"PAPILLA_HOME ({settings.home}) is unusable: {error.strerror}."
-            ) from None
+        make_home(settings)
         site = cls(settings)
         migrate(site.database)
         return site
