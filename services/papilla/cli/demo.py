@@ -1,6 +1,9 @@
 """`papilla demo`: the main job for both findings on a synthetic cohort, and one real photograph."""
 
+import os
 import shlex
+import shutil
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -28,7 +31,21 @@ def _lines(result: Result) -> Iterator[str]:
     yield from ("", result["notice"], "", "The results:")
     yield from (f"  {trained['report']}" for trained in result["models"])
     yield f"  {retina['out']}  (masks, an overlay, results.csv and features.csv)"
-    yield f"The demo has a home of its own: PAPILLA_HOME={shlex.quote(result['home'])}"
+    yield from ("", "To open them in the dashboard, run this, and follow the link that it prints:")
+    yield f"  {result['dashboard']}"
+
+
+def _dashboard_command(home: Path) -> str:
+    """As it has to be typed here, whether or not the command is on the PATH."""
+    own, found = Path(sys.argv[0]).absolute(), shutil.which("papilla")
+    if own.name != "papilla":
+        program = [sys.executable, "-m", "papilla.cli"]
+    else:
+        program = ["papilla" if found and own.samefile(found) else str(own)]
+    # A site's own servers would stand in for the demo's.
+    servers = (f"PAPILLA_{name}_URL" for name in ("DATABASE", "BROKER", "STORE", "PUBLIC"))
+    cleared = "".join(f"{name}= " for name in servers if os.environ.get(name))
+    return f"{cleared}PAPILLA_HOME={shlex.quote(str(home))} {shlex.join(program)} up"
 
 
 @click.command()
@@ -40,13 +57,15 @@ def _lines(result: Result) -> Iterator[str]:
 def demo(out: Path, workers: int | None) -> Result:
     """Train both detectors on synthetic photographs, and analyse a real one."""
     from papilla.operations.demo import demo_settings, write_cohort, write_retina
+    from papilla.operations.registry import promote
     from papilla.operations.reports import model_report
+    from papilla.operations.scoring import score_dataset
     from papilla.operations.site import Site
     from papilla.operations.training import Request
     from papilla.pipeline.analysis import Analysis
     from papilla.pipeline.finding import get_finding
     from papilla.pipeline.steps import Steps
-    from papilla.schema.models import get_model
+    from papilla.schema.models import aliased, get_model
 
     click.echo(NOTICE, err=True)
     out = out.resolve()
@@ -60,12 +79,15 @@ def demo(out: Path, workers: int | None) -> Result:
             source, request = Options(target=finding), Request(finding, [])
             result = training.main_job(site, own, cohort, None, source, meaning, request)
             report = out / f"{finding}-report.html"
-            with site.database.read() as session:
-                report.write_text(
-                    model_report(session, get_model(session, result["model"])), "utf-8"
-                )
+            with site.database.write() as session:
+                version = get_model(session, result["model"])
+                report.write_text(model_report(session, version), "utf-8")
+                if not aliased(session, finding):
+                    promote(session, version, console.author(), "The demo's first version.")
+            own.finish(score_dataset(site, result["model"], result["dataset"], console.author()))
             trained.append(result | {"report": str(report)})
     site.database.close()
     analysis = Analysis(out / "retina", Steps(), Choices(), overlays=True)
     retina = analysis.run([write_retina(out)], {})
-    return {"notice": NOTICE, "models": trained, "retina": retina, "home": str(site.settings.home)}
+    where = {"home": str(site.settings.home), "dashboard": _dashboard_command(site.settings.home)}
+    return {"notice": NOTICE, "models": trained, "retina": retina} | where

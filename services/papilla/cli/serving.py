@@ -76,11 +76,13 @@ def up(host: str, port: int, workers: int | None) -> None:
 @click.option("--descriptor", type=int, hidden=True)  # of the socket that `up` listens on
 def web(host: str, port: int, processes: int, descriptor: int | None) -> None:
     """Serve the dashboard and its API alone. Jobs wait for a `papilla worker`."""
+    from papilla.tasks.logs import configure_logging
     from papilla.web.server import Server
     from papilla.web.settings import WebSettings
 
     if descriptor is None:
         descriptor = _open(host, port).detach()
+    configure_logging()
     Server(WebSettings.load(), descriptor, processes).run()
 
 

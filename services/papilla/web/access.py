@@ -1,5 +1,6 @@
 """Who may call what. A view that does not say is open to nobody."""
 
+import inspect
 import ipaddress
 from collections.abc import Callable
 from contextlib import suppress
@@ -41,6 +42,7 @@ def allow(role: str, audited: bool | None = None, probe: bool = False) -> Callab
 
     def declare(view: View) -> View:
         vars(view)["rule"] = Rule(role, audited, probe)
+        view.__doc__ = f"{inspect.getdoc(view) or ''}\n\nRole: {role}."  # for OpenAPI
         return view
 
     return declare
@@ -57,9 +59,8 @@ def guard() -> None:
     rule = rule_of(request.endpoint)
     if not (rule and rule.probe) and not _is_own_host(request.host):
         abort(400, "Papilla does not answer to this host name. Add it to PAPILLA_TRUSTED_HOSTS.")
-    by_token = "Authorization" in request.headers and _bearer() is not None
     if not rule or rule.role != ANYONE:
-        if by_token or (rule and rule.probe):
+        if by_token() or (rule and rule.probe):
             g.user = _holder(TOKEN, _bearer())
         else:
             g.user = _holder(SESSION, cookie.get("secret"))
@@ -70,8 +71,12 @@ def guard() -> None:
         if rule is None or not g.user.may(rule.role):
             needed = f"the {rule.role} role" if rule else "a role"
             abort(403, f"This needs {needed}, and yours is {g.user.role}. Ask an admin.")
-    if not (by_token and g.get("user")):  # a browser never adds a token of its own accord
+    if not (by_token() and g.get("user")):  # a browser never adds a token of its own accord
         csrf.protect()
+
+
+def by_token() -> bool:
+    return _bearer() is not None
 
 
 def protect(response: Response) -> Response:

@@ -2,8 +2,10 @@
 
 import secrets
 from importlib.metadata import version
+from typing import Any
 
 from apiflask import APIFlask
+from flask import Request, abort
 from werkzeug.middleware.proxy_fix import ProxyFix
 from werkzeug.routing import IntegerConverter
 
@@ -14,6 +16,8 @@ from papilla.web import access, api, pages
 from papilla.web.errors import handle_errors
 from papilla.web.probes import probes
 from papilla.web.settings import WebSettings
+from papilla.web.specification import publish_specification
+from papilla.web.templating import equip_templates
 from papilla.web.trail import write_trail
 
 MAX_BODY = 1_000_000  # bytes; the views that take files raise it
@@ -21,6 +25,14 @@ MAX_BODY = 1_000_000  # bytes; the views that take files raise it
 
 class _Id(IntegerConverter):
     regex = r"[0-9]{1,18}"  # a longer number would overflow the database's
+
+
+class _Request(Request):
+    def on_json_loading_failed(self, e: ValueError | None) -> Any:
+        """A request whose fields are all optional may have no body."""
+        if self.get_data():
+            abort(400, "The request's body is not JSON.")
+        return {}
 
 
 def create_app(site: Site, settings: WebSettings) -> APIFlask:
@@ -39,6 +51,7 @@ def create_app(site: Site, settings: WebSettings) -> APIFlask:
         WTF_CSRF_TIME_LIMIT=None,  # as long as the session
         WTF_CSRF_SSL_STRICT=False,  # a proxy may rewrite the host
     )
+    app.request_class = _Request
     app.url_map.converters["int"] = _Id
     if settings.trusted_proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=settings.trusted_proxies)  # type: ignore[method-assign]
@@ -47,6 +60,8 @@ def create_app(site: Site, settings: WebSettings) -> APIFlask:
     app.after_request(access.protect)
     app.after_request(write_trail)
     handle_errors(app)
+    equip_templates(app)
+    publish_specification(app)
     for blueprint in (probes, *pages.BLUEPRINTS):
         app.register_blueprint(blueprint)
     for blueprint in api.BLUEPRINTS:

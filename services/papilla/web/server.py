@@ -1,16 +1,24 @@
 """Serving the app with gunicorn."""
 
+import logging
 import os
+import threading
+import time
 
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 
 from papilla.operations.site import Site
+from papilla.operations.uploads import sweep_uploads
 from papilla.pipeline.processes import end_with_parent
+from papilla.schema.errors import Outage
 from papilla.web.app import create_app
 from papilla.web.settings import WebSettings
 
 THREADS = 8  # in each process
+SWEEP_SECONDS = 5
+
+log = logging.getLogger(__name__)
 
 
 class Server(BaseApplication):
@@ -38,4 +46,15 @@ class Server(BaseApplication):
     def load(self) -> Flask:
         """Called in each process, after the fork."""
         end_with_parent(self._master)
-        return create_app(Site(self._settings), self._settings)
+        site = Site(self._settings)
+        threading.Thread(target=_sweep, args=[site], daemon=True).start()
+        return create_app(site, self._settings)
+
+
+def _sweep(site: Site) -> None:
+    while True:
+        try:
+            sweep_uploads(site)
+        except Outage as error:
+            log.warning("%s", error)
+        time.sleep(SWEEP_SECONDS)

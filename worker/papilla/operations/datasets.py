@@ -1,20 +1,32 @@
 """Listing, describing and removing datasets."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import Select, delete, func, select, union_all
 from sqlalchemy.orm import Session
 
 from papilla.jobs.store import intermediate_path, mask_path, original_path
+from papilla.operations.paging import EVERYTHING, Page, count_rows
 from papilla.operations.site import Site
+from papilla.pipeline.finding import get_finding
 from papilla.schema.base import Json, batches
 from papilla.schema.database import lock
 from papilla.schema.datasets import Dataset, Origin, get_dataset
+from papilla.schema.errors import NotFound
 from papilla.schema.models import Member
 from papilla.schema.photographs import ORIGINALS_LOCK, Label, Original, Photograph
+from papilla.sources.records import ANY_FINDING
 
-_READABLE = (~Photograph.withdrawn, Photograph.sha256.is_not(None))
+
+def dataset_by_id(session: Session, dataset_id: int) -> Dataset:
+    if dataset := session.get(Dataset, dataset_id):
+        return dataset
+    raise NotFound(f"There is no dataset {dataset_id}. It may have been removed.")
+
+
+def dataset_names(session: Session) -> list[str]:
+    return list(session.scalars(select(Dataset.name).order_by(Dataset.name)))
 
 
 def list_datasets(session: Session) -> list[Json]:
@@ -22,42 +34,109 @@ def list_datasets(session: Session) -> list[Json]:
     return [summarise_dataset(session, dataset) for dataset in datasets]
 
 
+def page_of_datasets(session: Session, page: Page, name: str | None = None) -> Json:
+    """Newest first."""
+    query = select(Dataset).order_by(Dataset.id.desc())
+    query = query.filter_by(name=name) if name else query
+    return page.of_query(session, query, lambda dataset: summarise_dataset(session, dataset))
+
+
 def summarise_dataset(session: Session, dataset: Dataset) -> Json:
     """Its numbers of readable photographs and of their labels."""
-    own = (Photograph.dataset_id == dataset.id, *_READABLE)
-    tally = select(Label.finding, Label.positive, func.count()).join(Photograph).where(*own)
-    labels: Json = defaultdict(lambda: {"positive": 0, "negative": 0})
-    for finding, positive, number in session.execute(tally.group_by(Label.finding, Label.positive)):
-        labels[finding]["positive" if positive else "negative"] = number
+    kinds = (Label.finding, Label.positive)
+    tally = select(*kinds, func.count()).filter_by(dataset_id=dataset.id).group_by(*kinds)
+    # All labels, less those of the few that do not count: far quicker than a join.
+    own = select(Photograph.id).filter_by(dataset_id=dataset.id)
+    unusable = union_all(own.filter_by(withdrawn=True), own.filter_by(withdrawn=False, sha256=None))
+    numbers = Counter({(finding, sign): n for finding, sign, n in session.execute(tally)})
+    uncounted = select(*kinds).where(Label.photograph_id.in_(unusable))
+    numbers -= Counter(map(tuple, session.execute(uncounted)))
     return {
+        "id": dataset.id,
         "dataset": dataset.name,
-        "photographs": session.scalar(select(func.count()).where(*own)),
-        "labels": dict(sorted(labels.items())),
+        "photographs": count_rows(session, _readable(dataset)),
+        "labels": {
+            finding: {"positive": numbers[finding, True], "negative": numbers[finding, False]}
+            for finding, _ in sorted(numbers)
+        },
         "meanings": dataset.meanings,
+        "created_at": dataset.created_at.isoformat(timespec="seconds"),
     }
 
 
 def describe_dataset(session: Session, dataset: Dataset) -> Json:
     """Its summary, with its sources, its groups of duplicates and every problem."""
-    own = (Photograph.dataset_id == dataset.id, ~Photograph.withdrawn)
-    scans = select(Origin.problems).filter_by(dataset_id=dataset.id).order_by(Origin.id)
-    problems = [problem for found in session.scalars(scans) for problem in found]
-    broken = select(Photograph.file, Photograph.problem).where(
-        *own, Photograph.problem.is_not(None)
-    )
-    problems += [
-        {"file": file, "reason": reason, "kind": "unreadable"}
-        for file, reason in session.execute(broken.order_by(Photograph.file))
-    ]
-    copies = defaultdict(list)
-    grouped = select(Photograph.file, Original.duplicate_group, Original.sha256).join(Original)
-    for file, group, sha256 in session.execute(grouped.where(*own).order_by(Photograph.file)):
-        copies[group or sha256].append(file)
+    groups = dataset_duplicates(session, dataset, EVERYTHING)["items"]
     return summarise_dataset(session, dataset) | {
         "sources": [{"path": origin.path, "source": origin.source} for origin in dataset.origins],
-        "duplicates": [files for files in copies.values() if len(files) > 1],
-        "problems": problems,
+        "duplicates": sorted([one["file"] for one in group["photographs"]] for group in groups),
+        "problems": dataset_problems(session, dataset, EVERYTHING)["items"],
     }
+
+
+def dataset_sources(dataset: Dataset) -> list[Json]:
+    """An upload has no path."""
+    chosen = ("target", "labels", "positive", "controls")
+    return [
+        {
+            "path": origin.path if origin.lasting else None,
+            "source": origin.source,
+            "options": {name: origin.options.get(name) for name in chosen},
+        }
+        for origin in dataset.origins
+    ]
+
+
+def sample_hashes(session: Session, dataset_id: int, most: int) -> list[str | None]:
+    """Of a few of its originals, to show what it holds."""
+    own = _readable(session.get_one(Dataset, dataset_id))
+    return list(session.scalars(own.order_by(Photograph.sha256).limit(most)))
+
+
+def dataset_problems(session: Session, dataset: Dataset, page: Page) -> Json:
+    """Those of its latest scans, and then its unreadable files."""
+    scans = select(Origin.problems).filter_by(dataset_id=dataset.id).order_by(Origin.id)
+    scanned = [problem for found in session.scalars(scans) for problem in found]
+    own = select(Photograph.file, Photograph.problem).filter_by(dataset_id=dataset.id)
+    broken = own.filter_by(withdrawn=False).where(Photograph.problem.is_not(None))
+    items = page.of_list(scanned)["items"]
+    rest = broken.order_by(Photograph.file).offset(max(0, page.start - len(scanned)))
+    items += [
+        {"file": file, "reason": reason, "kind": "unreadable"}
+        for file, reason in session.execute(rest.limit(page.size - len(items)))
+    ]
+    return page.holding(items, len(scanned) + count_rows(session, broken))
+
+
+def dataset_duplicates(session: Session, dataset: Dataset, page: Page) -> Json:
+    """Its groups of identical files and near copies."""
+    repeated = _readable(dataset).group_by(Photograph.sha256).having(func.count() > 1)
+    with_copies = select(Original.duplicate_group).where(
+        Original.duplicate_group != Original.sha256
+    )
+    alike = select(Original.sha256).where(Original.duplicate_group.in_(with_copies))
+    group = func.coalesce(Original.duplicate_group, Original.sha256)
+    members = (
+        select(group, Photograph.id, Photograph.file, Photograph.sha256)
+        .join(Photograph.original)
+        .where(Photograph.dataset_id == dataset.id, ~Photograph.withdrawn)
+        .where(Original.sha256.in_(union_all(repeated.correlate(None), alike.correlate(None))))
+    )
+    groups = defaultdict(list)
+    for name, number, file, sha256 in sorted(session.execute(members), key=lambda row: row.file):
+        groups[name].append({"id": number, "file": file, "sha256": sha256})
+    return page.of_list([{"photographs": found} for found in groups.values() if len(found) > 1])
+
+
+def set_meaning(dataset: Dataset, finding: str, meaning: str) -> None:
+    """Of a positive label, for the models that are trained from now on."""
+    finding = finding if finding == ANY_FINDING else get_finding(finding).name
+    dataset.meanings = dataset.meanings | {finding: meaning.strip()}
+
+
+def _readable(dataset: Dataset) -> Select:
+    own = select(Photograph.sha256).filter_by(dataset_id=dataset.id, withdrawn=False)
+    return own.where(Photograph.sha256.is_not(None))
 
 
 def remove_dataset(site: Site, name: str) -> Json:

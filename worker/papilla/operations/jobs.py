@@ -2,17 +2,33 @@
 
 from dataclasses import asdict
 
-from sqlalchemy import select
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from papilla.jobs.progress import outage, stage_progress
-from papilla.jobs.work import Work
+from papilla.jobs.leases import live_workers
+from papilla.jobs.progress import StageProgress, backlog, outage, stage_progress
+from papilla.jobs.work import POOLS, Work, queue_name
+from papilla.operations.paging import EVERYTHING, Page, count_rows
 from papilla.operations.schedules import RETRAINING, run_now
 from papilla.operations.site import Site
-from papilla.schema.base import Json
+from papilla.pipeline.finding import build
+from papilla.schema.base import Json, clock
 from papilla.schema.errors import Refusal
-from papilla.schema.jobs import CANCELLED, FAILED, RUNNING, Job, Unit, get_job
+from papilla.schema.intake import Upload
+from papilla.schema.jobs import (
+    CANCELLED,
+    DONE,
+    FAILED,
+    PENDING,
+    QUEUED,
+    RUNNING,
+    Job,
+    Unit,
+    get_job,
+)
 from papilla.schema.schedules import ScheduleRun
+
+PACE_UNITS = 100
 
 
 def summarise_job(job: Job) -> Json:
@@ -37,15 +53,68 @@ def list_jobs(session: Session, limit: int) -> list[Json]:
     ]
 
 
+def page_of_jobs(session: Session, page: Page, state: str | None = None) -> Json:
+    """Newest first."""
+    query = select(Job).order_by(Job.id.desc())
+    return page.of_query(session, query.filter_by(state=state) if state else query, summarise_job)
+
+
+def count_running(session: Session) -> int:
+    return count_rows(session, select(Job.id).filter_by(state=RUNNING))
+
+
 def describe_job(session: Session, job: Job) -> Json:
-    """Its summary, with its progress, its failed units and any outage that holds it up."""
-    failed = select(Unit.stage, Unit.subject, Unit.reason).filter_by(job_id=job.id, state=FAILED)
-    failures = session.execute(failed.where(Unit.reason.is_not(None)).order_by(Unit.id)).mappings()
-    return summarise_job(job) | {
-        "failures": [dict(failure) for failure in failures],
-        "stages": [asdict(stage) for stage in stage_progress(session, job.id)],
-        "outage": outage(session, job.id) if job.state == RUNNING else None,
+    """Its summary, with its progress and its failed units."""
+    failures = job_failures(session, job.id, EVERYTHING)["items"]
+    return summarise_job(job) | {"failures": failures} | job_progress(session, job)
+
+
+def job_failures(session: Session, job_id: int, page: Page) -> Json:
+    told = ("stage", "subject", "reason")
+    failed = select(*(getattr(Unit, name) for name in told)).filter_by(job_id=job_id, state=FAILED)
+    query = failed.where(Unit.reason.is_not(None)).order_by(Unit.id)
+    return page.of_query(session, query, lambda *row: dict(zip(told, row, strict=True)))
+
+
+def job_progress(session: Session, job: Job) -> Json:
+    """Its stages; and if it runs, the stage in hand, the time left in that, and any outage."""
+    stages, running = stage_progress(session, job.id), job.state == RUNNING
+    current = next((s for s in stages if running and s.done + s.failed < s.total), None)
+    return {
+        "stages": [asdict(stage) for stage in stages],
+        "current": current and asdict(current),
+        "seconds_left": current and _seconds_left(session, job.id, current),
+        "outage": outage(session, job.id) if running else None,
     }
+
+
+def _seconds_left(session: Session, job_id: int, stage: StageProgress) -> int | None:
+    """At the pace of its latest units, which holds after a pause or when workers are added."""
+    ages = select(clock() - Unit.since).filter_by(job_id=job_id, stage=stage.stage, state=DONE)
+    latest = session.scalars(ages.order_by(Unit.id.desc()).limit(PACE_UNITS)).all()
+    if len(latest) < 2:
+        return None
+    return round((stage.total - stage.done - stage.failed) * max(latest) / len(latest))
+
+
+def describe_workers(session: Session) -> Json:
+    """The live workers, and how many units of each pool are pending, queued and running."""
+    running = select(Unit.worker_id, func.count()).filter_by(state=RUNNING).group_by(Unit.worker_id)
+    busy, depths = dict(session.execute(running).all()), backlog(session)
+    workers = [
+        {
+            "host": worker.host,
+            "pid": worker.pid,
+            "pools": [pool for pool in POOLS if queue_name(pool, build()) in worker.queues],
+            "processes": worker.slots,
+            "busy": busy.get(worker.id, 0),
+            "started_at": worker.started_at.isoformat(timespec="seconds"),
+        }
+        for worker in live_workers(session)
+    ]
+    idle = dict.fromkeys((PENDING, QUEUED, RUNNING), 0)
+    queues = {pool: depths.get(queue_name(pool, build()), idle) for pool in POOLS}
+    return {"workers": workers, "queues": queues}
 
 
 def cancel_job(site: Site, job_id: int) -> None:
@@ -58,14 +127,19 @@ def retry_job(site: Site, job_id: int, author: str) -> int:
     """Submit a failed or cancelled job anew. What it had finished is not done again."""
     with site.database.read() as session:
         job = get_job(session, job_id)
-        if job.state not in (FAILED, CANCELLED) or job.request is None:
+        if job.state not in (FAILED, CANCELLED):
             raise Refusal(
                 f"Job {job_id} is {job.state}; only failed and cancelled jobs are retried."
             )
+        if job.request is None:
+            raise Refusal(f"Job {job_id} is too old to retry. Ask for the same thing again.")
     if job.kind == RETRAINING:  # as a new run of its schedule, so that runs never overlap
         with site.database.write() as session:
             run = session.scalar(select(ScheduleRun).filter_by(job_id=job_id))
             if run is None:
                 raise Refusal(f"The schedule of job {job_id} has been removed.")
             return run_now(session, run.schedule.name, author)
-    return site.ledger.submit(job.kind, job.title, Work(**job.request), author, job.urgent)
+    new_id = site.ledger.submit(job.kind, job.title, Work(**job.request), author, job.urgent)
+    with site.database.write() as session:  # any uploaded files now wait for the new job
+        session.execute(update(Upload).filter_by(job_id=job_id).values(job_id=new_id))
+    return new_id

@@ -2,10 +2,12 @@
 
 from collections import Counter
 
-from sqlalchemy import func, select
+from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from papilla.imaging.outcomes import OK, Declined, Unreadable
+from papilla.operations.paging import Page
+from papilla.pipeline.recipe import Recipe
 from papilla.schema.base import Json
 from papilla.schema.models import (
     CROSS_VALIDATION,
@@ -17,6 +19,7 @@ from papilla.schema.models import (
     ModelVersion,
     Promotion,
 )
+from papilla.schema.photographs import Original, Photograph
 
 HEADLINE = ("auc", "average_precision", "accuracy", "sensitivity", "specificity")
 SHORTCUT = ("rivals", "auc", "cue", "sentence")
@@ -36,7 +39,7 @@ def list_models(session: Session, finding: str | None = None) -> list[Json]:
 
 def describe_model(session: Session, version: ModelVersion) -> Json:
     """A version's headline figures, and what became of its photographs."""
-    metrics = {row.scope: row.values for row in version.metrics}
+    metrics = metrics_of(version)
     flow = photograph_flow(session, version)
     warnings = list(metrics[CROSS_VALIDATION]["warnings"])
     description = _identity(version) | _figures(metrics[CROSS_VALIDATION], flow[TRAINING])
@@ -47,10 +50,10 @@ def describe_model(session: Session, version: ModelVersion) -> Json:
         warnings.append("There is no external test: none of its photographs could be used.")
     if overlap := flow[TEST][EXCLUDED, True] + flow[TEST][EXCLUDED, False]:
         warnings.append(f"{overlap} test photographs were left out; the problems say why.")
-    left_out = select(Member.dataset, Member.file, Member.status, Member.reason).where(
+    unused = select(Member.dataset, Member.file, Member.status, Member.reason).where(
         Member.model_id == version.id, Member.status != OK
     )
-    problems = session.execute(left_out.order_by(Member.dataset, Member.file)).mappings()
+    problems = session.execute(unused.order_by(Member.dataset, Member.file)).mappings()
     return description | {
         "aliases": aliases_by_model(session).get(version.id, []),
         "prevalence": description["positives"] / description["used"],
@@ -59,6 +62,79 @@ def describe_model(session: Session, version: ModelVersion) -> Json:
         "warnings": warnings,
         "problems": [dict(problem) for problem in problems],
     }
+
+
+def page_of_models(session: Session, page: Page, finding: str | None = None) -> Json:
+    """Newest first, with their cross-validated figures."""
+    query = select(ModelVersion).where(ModelVersion.number.is_not(None))
+    query = query.filter_by(finding=finding) if finding else query
+    aliases = aliases_by_model(session)
+    newest = query.order_by(ModelVersion.created_at.desc(), ModelVersion.id.desc())
+    return page.of_query(session, newest, lambda v: summarise_model(session, v, aliases))
+
+
+def summarise_model(session: Session, version: ModelVersion, aliases: dict[int, list[str]]) -> Json:
+    own = select(Metrics.values).filter_by(model_id=version.id, scope=CROSS_VALIDATION)
+    metrics = session.scalars(own).one()
+    figures = ("photographs", "positives", *HEADLINE, *(f"{name}_ci" for name in HEADLINE))
+    return _identity(version) | {
+        "finding": version.finding,
+        "aliases": aliases.get(version.id, []),
+        "author": version.author,
+        "can_score": Recipe.is_current(version.recipe),
+        "has_shortcut": metrics["shortcut"]["rivals"],
+        **{name: metrics[name] for name in figures},
+    }
+
+
+def scoring_models(session: Session) -> list[Json]:
+    """The versions that can score: those with an alias first, and then the newest."""
+    aliases = aliases_by_model(session)
+    numbered = select(ModelVersion).where(ModelVersion.number.is_not(None))
+    versions = sorted(session.scalars(numbered), key=lambda v: (v.id not in aliases, -v.id))
+    return [
+        _identity(version) | {"aliases": aliases.get(version.id, [])}
+        for version in versions
+        if Recipe.is_current(version.recipe)
+    ]
+
+
+def metrics_of(version: ModelVersion) -> Json:
+    """Every figure and curve, by scope."""
+    return {row.scope: row.values for row in version.metrics}
+
+
+def worst_mistakes(session: Session, version: ModelVersion, page: Page, positive: bool) -> Json:
+    """Held-out photographs with that label and the other decision, the most confident first."""
+    wrong = _members(version).filter_by(positive=positive, decision=not positive)
+    surest = Member.probability if positive else Member.probability.desc()
+    return _page_of_members(session, wrong.order_by(surest, Member.position), page)
+
+
+def left_out(session: Session, version: ModelVersion, page: Page) -> Json:
+    """Its photographs that were declined, failed or excluded."""
+    unused = _members(version).where(Member.status != OK)
+    return _page_of_members(session, unused.order_by(Member.position), page)
+
+
+def _members(version: ModelVersion) -> Select:
+    return select(Member).filter_by(model_id=version.id)
+
+
+def _page_of_members(session: Session, members: Select, page: Page) -> Json:
+    """A member's photograph, and after an import its original too, may not be here."""
+    told = ("dataset", "file", "role", "positive", "status", "reason", "probability")
+
+    def describe(member: Member) -> Json:
+        return {name: getattr(member, name) for name in (*told, "photograph_id", "sha256")}
+
+    listed = page.of_query(session, members, describe)
+    for name, column in (("photograph_id", Photograph.id), ("sha256", Original.sha256)):
+        wanted = column.in_([item[name] for item in listed["items"]])
+        here = set(session.scalars(select(column).where(wanted)))
+        for item in listed["items"]:
+            item[name] = item[name] if item[name] in here else None
+    return listed
 
 
 def aliases_by_model(session: Session) -> dict[int, list[str]]:

@@ -38,5 +38,8 @@ class Page:
         return self.holding([describe(*row) for row in rows], count_rows(session, query))
 
 
+EVERYTHING = Page(1, 2**31 - 1)
+
+
 def count_rows(session: Session, query: Select) -> int:
     return session.scalar(select(func.count()).select_from(query.order_by(None).subquery())) or 0

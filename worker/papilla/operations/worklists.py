@@ -1,14 +1,22 @@
 """A scored cohort in order of risk, and a cohort's features, as rows for tables."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, func, null, select, union_all
 from sqlalchemy.orm import Session
 
 from papilla.imaging.outcomes import OK
 from papilla.learning.model import at_prevalence
 from papilla.operations.cohorts import cohort
 from papilla.operations.features import feature_matrix, outcomes
+from papilla.operations.gallery import (
+    SCORE_FIELDS,
+    VERDICTS,
+    Selection,
+    ranked,
+    summarise_photographs,
+)
+from papilla.operations.paging import Page, count_rows
 from papilla.operations.predicting import SCORE_COLUMNS
 from papilla.pipeline.recipe import Recipe
 from papilla.schema.base import Json, batches
@@ -20,16 +28,22 @@ from papilla.schema.scores import StoredScore
 WORKLIST_COLUMNS = (*SCORE_COLUMNS, "patient", "eye")
 
 
-def worklist_query(version: ModelVersion, dataset: Dataset) -> Select:
-    """Highest risk first, and last those without a score."""
-    said = (getattr(StoredScore, name) for name in SCORE_COLUMNS[1:6])
-    return (
-        select(Photograph.id, Photograph.file, Photograph.patient, Photograph.eye, *said)
-        .join(StoredScore)
-        .where(StoredScore.model_id == version.id, StoredScore.dataset_id == dataset.id)
-        .where(~Photograph.withdrawn)
-        .order_by(StoredScore.probability.desc().nulls_last(), Photograph.id)
-    )
+def scored_cohorts(session: Session, dataset: Dataset | None = None) -> list[Json]:
+    """Each pair of a model and a dataset that has scores, newest model first."""
+    scored = select(StoredScore).filter_by(model_id=ModelVersion.id, dataset_id=Dataset.id).exists()
+    pairs = select(ModelVersion, Dataset).join(Dataset, scored)
+    if dataset:
+        pairs = pairs.where(Dataset.id == dataset.id)
+    return [
+        {"model": v.name, "meaning": v.meaning, "dataset": d.name, "dataset_id": d.id}
+        for v, d in session.execute(pairs.order_by(ModelVersion.id.desc(), Dataset.id.desc()))
+    ]
+
+
+def count_verdicts(session: Session, version: ModelVersion, dataset: Dataset) -> dict[str, int]:
+    counts = [func.count().filter(test).label(name) for name, test in VERDICTS.items()]
+    scores = ranked(version, dataset, Selection()).order_by(None)
+    return session.execute(scores.with_only_columns(*counts)).one()._asdict()
 
 
 def worklist_rows(
@@ -41,16 +55,69 @@ def worklist_rows(
 ) -> Iterator[Json]:
     """By patient, each has the row of their highest risk; a blank patient is a group of one."""
     about = {"model": version.name, "meaning": version.meaning}
-    trained_at = (version.parameters or {})["prevalence"]
-    listed = set()
-    for row in session.execute(worklist_query(version, dataset)).mappings():
+    shift, listed = _shift(version, prevalence), set()
+    query = ranked(version, dataset, Selection()).join(Photograph)
+    query = query.with_only_columns(
+        *(Photograph.id, Photograph.file, Photograph.patient, Photograph.eye),
+        *(getattr(StoredScore, name) for name in SCORE_FIELDS),
+    )
+    for row in session.execute(query).mappings():
         if by_patient and row["patient"] and row["patient"] in listed:
             continue
         listed.add(row["patient"])
-        probability = row["probability"]
-        if probability is not None:
-            probability = at_prevalence(probability, trained_at, prevalence)
-        yield {**row, "probability": probability, **about}
+        yield {**row, "probability": shift(row["probability"]), **about}
+
+
+def worklist_page(
+    session: Session,
+    version: ModelVersion,
+    dataset: Dataset,
+    page: Page,
+    by_patient: bool = False,
+    prevalence: float | None = None,
+    verdict: str | None = None,
+) -> Json:
+    """As `worklist_rows`, of the photographs with a verdict if one is given."""
+    ids = ranked(version, dataset, Selection(verdict=verdict))
+    if by_patient:
+        shown, total = _highest_of_each_patient(session, dataset, ids, page)
+    else:
+        shown, total = list(session.scalars(page.limit(ids))), count_rows(session, ids)
+    items, shift = summarise_photographs(session, shown, version), _shift(version, prevalence)
+    for score in filter(None, (item["score"] for item in items)):
+        score["probability"] = shift(score["probability"])
+    return page.holding(items, total) | {"model": version.name, "meaning": version.meaning}
+
+
+def _highest_of_each_patient(
+    session: Session, dataset: Dataset, ids: Select, page: Page
+) -> tuple[list[int], int]:
+    patient, risk = Photograph.patient, StoredScore.probability
+    joined = ids.join(Photograph).where(Photograph.dataset_id == dataset.id, ~Photograph.withdrawn)
+    rows = joined.order_by(None)
+    groups = union_all(
+        rows.with_only_columns(patient, func.max(risk), func.max(Photograph.id))
+        .where(patient.is_not(None))
+        .group_by(patient),
+        rows.with_only_columns(null(), risk, Photograph.id).where(patient.is_(None)),
+    ).subquery()
+    name, highest, latest = groups.c
+    ordered = select(name, latest).order_by(highest.desc().nulls_last(), latest.desc())
+    chosen = session.execute(page.limit(ordered)).all()
+    theirs = joined.with_only_columns(patient, Photograph.id)
+    found = session.execute(theirs.where(patient.in_([row[0] for row in chosen if row[0]]))).all()
+    first = dict(reversed(found))
+    return [first.get(who, number) for who, number in chosen], count_rows(session, ordered)
+
+
+def _shift(
+    version: ModelVersion, prevalence: float | None
+) -> Callable[[float | None], float | None]:
+    """From a stored probability to that at the user's prevalence."""
+    if prevalence is None:
+        return lambda stored: stored
+    trained_at = (version.parameters or {})["prevalence"]
+    return lambda stored: None if stored is None else at_prevalence(stored, trained_at, prevalence)
 
 
 def feature_rows(

@@ -1,5 +1,26 @@
 """The dashboard's pages: a blueprint for each area."""
 
-from papilla.web.pages import entrance
+from papilla.web.pages import (
+    administration,
+    datasets,
+    entrance,
+    jobs,
+    models,
+    overview,
+    photographs,
+    schedules,
+    scoring,
+)
 
-BLUEPRINTS = [entrance.pages]
+AREAS = (
+    entrance,
+    overview,
+    datasets,
+    photographs,
+    models,
+    scoring,
+    schedules,
+    jobs,
+    administration,
+)
+BLUEPRINTS = [area.pages for area in AREAS]

@@ -18,10 +18,6 @@ from papilla.web.context import site, writing
 pages = APIBlueprint("entrance", __name__, enable_openapi=False)
 
 
-def begin_session(session: Session, user: User) -> None:
-    cookie["secret"] = credentials.issue(session, SESSION, session.get_one(User, user.id))
-
-
 @pages.route("/login", methods=["GET", "POST"])
 @allow(ANYONE)
 def log_in() -> ResponseReturnValue:
@@ -76,5 +72,5 @@ def log_out(session: Session) -> ResponseReturnValue:
 def _enter(user: User, path: str) -> ResponseReturnValue:
     cookie.clear()
     with site().database.write() as session:
-        begin_session(session, user)
+        cookie["secret"] = credentials.issue(session, SESSION, session.get_one(User, user.id))
     return redirect(path, 303)

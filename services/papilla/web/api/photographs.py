@@ -1,0 +1,201 @@
+"""One photograph: its pictures, its features, and corrections."""
+
+from typing import Annotated, Literal
+
+from flask import Response, abort, request
+from pydantic import Field
+from sqlalchemy.orm import Session
+
+from papilla.operations import corrections, inspecting, viewing
+from papilla.pipeline.recipe import Recipe
+from papilla.schema.base import Json
+from papilla.schema.models import get_model
+from papilla.schema.photographs import Photograph as Row
+from papilla.schema.users import EDITOR, VIEWER
+from papilla.web.access import allow
+from papilla.web.api.shapes import Answer, Area, Body, Query, StartedSeveral
+from papilla.web.context import reading, site, user, writing
+
+CACHE_SECONDS = 3600
+
+api = Area("photographs", __name__, tag="Photographs")
+
+
+class Size(Query):
+    size: Literal["thumbnail", "full"] = "thumbnail"
+
+
+class DiscMethod(Query):
+    disc_method: Literal["default", "paper"] = "default"
+
+
+class Layer(DiscMethod):
+    bands: str = Field("H+M+L+VL+U", description="Of an AM-FM map.")
+
+
+class Measuring(DiscMethod):
+    finding: str
+
+    def features(self, photograph_id: int) -> Json:
+        recipe = Recipe(self.finding.lower(), disc_method=self.disc_method)
+        return inspecting.features_in_cohort(site(), _load(photograph_id), recipe)
+
+
+class OfModel(Query):
+    model: str
+
+
+class NewLabel(Body):
+    positive: Annotated[bool, Field(strict=True)] | None = Field(description="Null clears it.")
+
+
+class Circle(Body):
+    x: float
+    y: float
+    diameter: float
+
+
+class Score(Answer):
+    status: str = Field(description="ok, declined or failed.")
+    reason: str | None
+    probability: float | None
+    decision: str | None
+    unfamiliar: bool | None = Field(description="Unlike what the model was trained on.")
+
+
+class Photograph(Answer):
+    id: int
+    file: str
+    sha256: str | None = Field(description="Null if it could not be read.")
+    problem: str | None
+    patient: str | None
+    eye: str | None
+    disc: list[float] | None = Field(description="x, y and diameter, if a person placed it.")
+    labels: dict[str, bool]
+    score: Score | None = Field(None, description="In a list that names a model.")
+
+
+class PhotographInFull(Photograph):
+    dataset: str
+    scores: list[Score] = Field(description="With each model's meaning and explanation.")
+    history: list[Json]
+
+
+class Geometry(Answer):
+    disc: Json | None
+    region: dict[str, float] | None = Field(description="The box that the layers cover.")
+    reason: str | None
+
+
+class Features(Answer):
+    status: str
+    reason: str | None
+    cohort: dict[str, int]
+    features: list[Json] = Field(description="Each with the cohort's 5th to 95th percentiles.")
+
+
+def _load(photograph_id: int) -> Row:
+    with site().database.read() as session:
+        photograph = corrections.photograph_by_id(session, photograph_id)
+        photograph.dataset  # noqa: B018 (loaded while the session is open)
+    return photograph
+
+
+def _image(data: bytes, kind: str, lasting: bool) -> Response:
+    """Only the browser may keep it. What a correction can change, it must ask about again."""
+    response = Response(data, mimetype=f"image/{kind}")
+    keep = f"max-age={CACHE_SECONDS}" if lasting else "no-cache"
+    response.headers["Cache-Control"] = f"private, {keep}"
+    response.add_etag()
+    response.make_conditional(request)
+    return response
+
+
+@api.get("/pictures/<sha256>")
+@allow(VIEWER)
+@api.query(Size)
+@api.file("image/jpeg")
+def show_picture(sha256: str, query: Size) -> Response:
+    """Get a photograph's pixels, without its file's metadata."""
+    return _image(viewing.picture(site(), sha256, query.size == "full"), "jpeg", lasting=True)
+
+
+@api.get("/photographs/<int:photograph_id>")
+@allow(VIEWER, audited=True)
+@api.output(PhotographInFull)
+@reading
+def show_photograph(session: Session, photograph_id: int) -> Json:
+    """Show a photograph's labels, explained scores and history."""
+    photograph = corrections.photograph_by_id(session, photograph_id)
+    return inspecting.describe_photograph(session, photograph)
+
+
+@api.put("/photographs/<int:photograph_id>/labels/<finding>")
+@allow(EDITOR)
+@api.body(NewLabel)
+@api.output(PhotographInFull)
+@writing
+def correct_label(session: Session, photograph_id: int, finding: str, body: NewLabel) -> Json:
+    """Correct a label."""
+    photograph = corrections.photograph_by_id(session, photograph_id)
+    corrections.correct_label(session, photograph, finding, body.positive, user().name)
+    return inspecting.describe_photograph(session, photograph)
+
+
+@api.get("/photographs/<int:photograph_id>/disc")
+@allow(VIEWER)
+@api.query(DiscMethod)
+@api.output(Geometry)
+def show_disc(photograph_id: int, query: DiscMethod) -> Json:
+    """Show the disc's outline, in pixels of the upright photograph."""
+    return viewing.geometry(site(), _load(photograph_id), query.disc_method)
+
+
+@api.put("/photographs/<int:photograph_id>/disc")
+@allow(EDITOR)
+@api.body(Circle)
+@api.output(StartedSeveral)
+def correct_disc(photograph_id: int, body: Circle) -> Json:
+    """Place the disc. The models that had scored the photograph score it again."""
+    disc = (body.x, body.y, body.diameter)
+    return {"jobs": corrections.move_disc(site(), photograph_id, disc, user().name)}
+
+
+@api.delete("/photographs/<int:photograph_id>/disc")
+@allow(EDITOR)
+@api.output(StartedSeveral)
+def forget_disc(photograph_id: int) -> Json:
+    """Forget a placed disc, and leave it to be found."""
+    return {"jobs": corrections.move_disc(site(), photograph_id, None, user().name)}
+
+
+@api.get("/photographs/<int:photograph_id>/layers/<name>")
+@allow(VIEWER)
+@api.query(Layer)
+@api.file("image/png")
+def show_layer(photograph_id: int, name: str, query: Layer) -> Response:
+    """Get a layer: vessels, levels, amplitude, frequency or angle."""
+    if name not in viewing.LAYERS:
+        abort(404)
+    data = viewing.layer(site(), _load(photograph_id), query.disc_method, name, query.bands)
+    return _image(data, "png", lasting=False)
+
+
+@api.get("/photographs/<int:photograph_id>/overlay")
+@allow(VIEWER)
+@api.query(OfModel)
+@api.file("image/jpeg")
+def show_overlay(photograph_id: int, query: OfModel) -> Response:
+    """Get a close-up of the disc, with what a model's recipe found there."""
+    with site().database.read() as session:
+        recipe = Recipe.from_json(get_model(session, query.model).recipe)
+    return _image(viewing.close_up(site(), _load(photograph_id), recipe), "jpeg", lasting=False)
+
+
+@api.get("/photographs/<int:photograph_id>/features")
+@allow(VIEWER)
+@api.query(Measuring)
+@api.output(Features)
+def show_features(photograph_id: int, query: Measuring) -> Json:
+    """Show the paper's features of a photograph against its cohort's, the most unusual first."""
+    return query.features(photograph_id)

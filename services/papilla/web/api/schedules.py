@@ -1,0 +1,145 @@
+"""Schedules for retraining, and their runs."""
+
+from dataclasses import fields
+from typing import Any
+
+from pydantic import Field, create_model
+from sqlalchemy.orm import Session
+
+from papilla.operations import schedules, timetable
+from papilla.operations.schedules import Terms
+from papilla.operations.training import Request
+from papilla.schema.base import Json
+from papilla.schema.schedules import Schedule as Row
+from papilla.schema.users import EDITOR, VIEWER
+from papilla.web.access import allow
+from papilla.web.api.models import Learning, check_encoder
+from papilla.web.api.shapes import Answer, Area, Body, Paging, Started, Text, page_of
+from papilla.web.context import reading, user, writing
+from papilla.web.trail import note
+
+api = Area("schedules", __name__, tag="Schedules")
+
+
+class NewSchedule(Learning):
+    name: Text
+    cron: Text = Terms.cron
+    timezone: Text = Terms.timezone
+    holdout_share: float = Terms.holdout_share
+    promote: bool = Field(Terms.promote, description="Promote a challenger that passes its test.")
+    margin: float = Field(Terms.margin, description="For the AUC difference's lower bound.")
+    min_positives: int = Terms.min_positives
+    paused: bool = Terms.paused
+
+
+_optional: dict[str, Any] = {
+    name: (field.rebuild_annotation(), None)
+    for name, field in NewSchedule.model_fields.items()
+    if name != "name"
+}
+ScheduleChanges = create_model("ScheduleChanges", __base__=Body, **_optional)
+
+
+class Run(Answer):
+    at: str
+    job: int | None
+    outcome: str | None = Field(description="promoted, held, skipped, or its job's state.")
+    reason: str | None
+    challenger: str | None
+    production: str | None
+    comparison: Json | None
+
+
+class Schedule(Answer):
+    id: int
+    schedule: str
+    cron: str
+    timezone: str
+    paused: bool
+    next_at: str | None
+    training: Json
+    runs: list[Run] = Field(description="The latest, if there is one.")
+
+
+def _named(session: Session, schedule_id: int) -> Row:
+    schedule = timetable.schedule_by_id(session, schedule_id)
+    note(schedule=schedule.name)
+    return schedule
+
+
+@api.get("/schedules")
+@allow(VIEWER)
+@api.query(Paging)
+@api.output(page_of(Schedule))
+@reading
+def list_schedules(session: Session, query: Paging) -> Json:
+    """List the schedules."""
+    return timetable.page_of_schedules(session, query.window)
+
+
+@api.post("/schedules")
+@allow(EDITOR)
+@api.body(NewSchedule)
+@api.output(Schedule, status_code=201)
+@writing
+def add_schedule(session: Session, body: NewSchedule) -> Json:
+    """Add a schedule."""
+    check_encoder(body.encoder)
+    request = Request(**body.model_dump(include=set(Learning.model_fields)))
+    terms = Terms(**body.model_dump(include={field.name for field in fields(Terms)}))
+    schedule = schedules.add_schedule(session, body.name, request, terms, user().name)
+    return timetable.summarise_schedule(session, schedule)
+
+
+@api.get("/schedules/<int:schedule_id>")
+@allow(VIEWER)
+@api.output(Schedule)
+@reading
+def show_schedule(session: Session, schedule_id: int) -> Json:
+    """Show a schedule."""
+    return timetable.summarise_schedule(session, _named(session, schedule_id))
+
+
+@api.patch("/schedules/<int:schedule_id>")
+@allow(EDITOR)
+@api.body(ScheduleChanges)
+@api.output(Schedule)
+@writing
+def edit_schedule(session: Session, schedule_id: int, body: Body) -> Json:
+    """Change, pause or resume a schedule. What is left out stays as it is."""
+    schedule, changes = _named(session, schedule_id), body.model_dump(exclude_unset=True)
+    check_encoder(changes.get("encoder"))
+    if changes.get("features") == "paper":
+        changes.setdefault("encoder", None)
+    schedules.edit_schedule(session, schedule.name, changes)
+    return timetable.summarise_schedule(session, schedule)
+
+
+@api.delete("/schedules/<int:schedule_id>")
+@allow(EDITOR)
+@api.nothing()
+@writing
+def remove_schedule(session: Session, schedule_id: int) -> str:
+    """Remove a schedule with its runs and holdout. Its models stay."""
+    schedules.remove_schedule(session, _named(session, schedule_id).name)
+    return ""
+
+
+@api.get("/schedules/<int:schedule_id>/runs")
+@allow(VIEWER)
+@api.query(Paging)
+@api.output(page_of(Run))
+@reading
+def list_runs(session: Session, schedule_id: int, query: Paging) -> Json:
+    """List a schedule's runs with their decisions and reasons, newest first."""
+    return timetable.page_of_runs(session, _named(session, schedule_id), query.window)
+
+
+@api.post("/schedules/<int:schedule_id>/runs")
+@allow(EDITOR)
+@api.output(Started, status_code=202)
+@writing
+def run_schedule(session: Session, schedule_id: int) -> Json:
+    """Run a schedule now, unless it is running."""
+    name = _named(session, schedule_id).name
+    return {"job": schedules.run_now(session, name, user().name)}

@@ -1,0 +1,149 @@
+"""Scoring cohorts, their worklists, and their features as a table."""
+
+from typing import Literal
+
+from flask import Response
+from pydantic import Field
+from sqlalchemy.orm import Session
+
+from papilla.operations import scoring, worklists
+from papilla.operations.datasets import dataset_by_id
+from papilla.operations.training import Request
+from papilla.schema.base import Json
+from papilla.schema.models import get_model
+from papilla.schema.users import EDITOR, VIEWER
+from papilla.web.access import allow
+from papilla.web.api.datasets import name_of
+from papilla.web.api.models import Recipe, check_encoder
+from papilla.web.api.photographs import Photograph
+from papilla.web.api.shapes import (
+    Answer,
+    Area,
+    Body,
+    Paging,
+    Query,
+    Started,
+    Text,
+    Verdict,
+    download_table,
+    page_of,
+)
+from papilla.web.api.sources import Source
+from papilla.web.context import reading, site, user
+
+api = Area("scoring", __name__, tag="Scoring")
+
+
+class Scoring(Body):
+    model: Text
+    dataset: Text
+
+
+class ScoringNew(Source, Scoring):
+    upload: Text
+
+
+class Ranking(Query):
+    by: Literal["photograph", "patient"] = "photograph"
+    prevalence: float | None = Field(None, gt=0, lt=1, description="Moves the probabilities.")
+
+
+class Worklist(Ranking, Paging):
+    verdict: Verdict | None = None
+
+    def rows(self, session: Session, dataset_id: int, model: str) -> Json:
+        cohort = get_model(session, model), dataset_by_id(session, dataset_id)
+        chosen = self.by == "patient", self.prevalence, self.verdict
+        return worklists.worklist_page(session, *cohort, self.window, *chosen)
+
+
+class FeatureSet(Query, Recipe):
+    pass
+
+
+class ScoredCohort(Answer):
+    model: str
+    meaning: str
+    dataset: str
+    dataset_id: int
+
+
+def _request(dataset_id: int, recipe: Recipe) -> Request:
+    check_encoder(recipe.encoder)
+    return Request(datasets=[name_of(dataset_id)], **recipe.model_dump())
+
+
+@api.get("/scores")
+@allow(VIEWER)
+@api.query(Paging)
+@api.output(page_of(ScoredCohort))
+@reading
+def list_scored_cohorts(session: Session, query: Paging) -> Json:
+    """List the datasets that have been scored, with the models that scored them."""
+    return query.window.of_list(worklists.scored_cohorts(session))
+
+
+@api.post("/scores")
+@allow(EDITOR)
+@api.body(Scoring)
+@api.output(Started, status_code=202)
+def score_dataset(body: Scoring) -> Json:
+    """Score a registered dataset."""
+    return {"job": scoring.score_dataset(site(), body.model, body.dataset, user().name)}
+
+
+@api.post("/scores/new")
+@allow(EDITOR)
+@api.body(ScoringNew)
+@api.output(Started, status_code=202)
+def score_new_photographs(body: ScoringNew) -> Json:
+    """Register an upload in a dataset, and score that, in one job."""
+    job_id = scoring.score_upload(site(), body.model, body.dataset, body.survey(), user().name)
+    body.hand_to(job_id)
+    return {"job": job_id}
+
+
+@api.get("/datasets/<int:dataset_id>/scores/<model>")
+@allow(VIEWER)
+@api.query(Worklist)
+@api.output(page_of(Photograph))
+@reading
+def show_worklist(session: Session, dataset_id: int, model: str, query: Worklist) -> Json:
+    """List a scored cohort, highest risk first; by patient, the highest of each."""
+    return query.rows(session, dataset_id, model)
+
+
+@api.get("/datasets/<int:dataset_id>/scores/<model>/worklist.csv")
+@allow(VIEWER, audited=True)
+@api.query(Ranking)
+@api.file("text/csv")
+@reading
+def export_worklist(session: Session, dataset_id: int, model: str, query: Ranking) -> Response:
+    """Download the worklist."""
+    version, dataset = get_model(session, model), dataset_by_id(session, dataset_id)
+    by_patient = query.by == "patient"
+    rows = worklists.worklist_rows(session, version, dataset, by_patient, query.prevalence)
+    return download_table(f"{name_of(dataset_id)} {version.name}", worklists.WORKLIST_COLUMNS, rows)
+
+
+@api.post("/datasets/<int:dataset_id>/features")
+@allow(EDITOR)
+@api.body(Recipe)
+@api.output(Started, status_code=202)
+def measure_dataset(dataset_id: int, body: Recipe) -> Json:
+    """Compute a dataset's missing features."""
+    asked = _request(dataset_id, body)
+    return {"job": scoring.measure_dataset(site(), asked.recipe, asked.datasets[0], user().name)}
+
+
+@api.get("/datasets/<int:dataset_id>/features.csv")
+@allow(VIEWER, audited=True)
+@api.query(FeatureSet)
+@api.file("text/csv")
+@reading
+def export_features(session: Session, dataset_id: int, query: FeatureSet) -> Response:
+    """Download the stored features. A photograph without any has its reason."""
+    asked = _request(dataset_id, query)
+    [name] = asked.datasets
+    table = worklists.feature_rows(session, asked.recipe, name)
+    return download_table(f"{name} {asked.finding} features", *table)

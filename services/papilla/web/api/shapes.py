@@ -1,0 +1,110 @@
+"""What the API's areas share: the bases of requests and answers, paging, and files."""
+
+import io
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from tempfile import TemporaryFile
+from typing import Annotated, Any, Literal
+
+from apiflask import APIBlueprint
+from flask import Response, send_file
+from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
+
+from papilla.operations.paging import Page
+from papilla.pipeline.tables import row_writer
+from papilla.web.context import View
+
+Text = Annotated[str, Field(max_length=1000)]
+Texts = Annotated[list[Text], Field(max_length=200)]
+Probability = Annotated[float, Field(ge=0, le=1)]
+Verdict = Literal["positive", "negative", "unfamiliar", "declined", "failed"]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, str_strip_whitespace=True)
+
+
+class Query(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, str_strip_whitespace=True, str_max_length=1000)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: dict[str, str]) -> dict[str, str]:
+        return {name: value for name, value in given.items() if value}  # as forms send them
+
+
+class Paging(Query):
+    page: int = Field(1, ge=1, le=10**8)
+    per_page: int = Field(48, ge=1, le=500)
+
+    @property
+    def window(self) -> Page:
+        return Page(self.page, self.per_page)
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+
+class Started(Answer):
+    job: int | None = Field(description="Null if nothing had to be done.")
+
+
+class StartedSeveral(Answer):
+    jobs: list[int]
+
+
+class Problem(Answer):
+    file: str
+    reason: str
+
+
+class Counts(Answer):
+    positive: int
+    negative: int
+
+
+@cache
+def page_of(item: Any) -> Any:
+    counts: dict[str, Any] = dict.fromkeys(("total", "page", "per_page", "pages"), int)
+    return create_model(f"{item.__name__}Page", __base__=Answer, items=list[item], **counts)
+
+
+class Area(APIBlueprint):
+    """A blueprint whose views take what was sent as `body` and `query`."""
+
+    def body(self, shape: type[Body]) -> Callable[[View], View]:
+        return self.input(shape, arg_name="body")
+
+    def query(self, shape: type[Query]) -> Callable[[View], View]:
+        return self.input(shape, location="query", arg_name="query")
+
+    def file(self, media_type: str) -> Callable[[View], View]:
+        """Says that a view answers with a file."""
+        return self.doc(responses={200: {"description": "The file", "content": {media_type: {}}}})
+
+    def nothing(self) -> Callable[[View], View]:
+        return self.output({}, status_code=204)
+
+
+def download(content: bytes, name: str) -> Response:
+    return _attachment(io.BytesIO(content), name)
+
+
+def download_table(
+    name: str, columns: Sequence[str], rows: Iterable[Mapping[str, object]]
+) -> Response:
+    """Written whole before it is sent, so that a failure cannot pass for a shorter table."""
+    text = io.TextIOWrapper(TemporaryFile(), "utf-8", "backslashreplace", newline="")  # noqa: SIM115
+    write = row_writer(text, columns)
+    for row in rows:
+        write(row)
+    text.seek(0)
+    return _attachment(text.detach(), f"{name}.csv")
+
+
+def _attachment(file: Any, name: str) -> Response:
+    name = "".join(c if c.isalnum() or c in "-_. " else "-" for c in name)
+    response = send_file(file, as_attachment=True, download_name=name)
+    response.headers["Cache-Control"] = "no-store"
+    return response

@@ -1,0 +1,146 @@
+"""Where photographs come from: uploads and server folders, and a preview of either."""
+
+from collections import Counter
+from typing import Self
+
+from flask import abort, request
+from pydantic import Field, model_validator
+
+from papilla.operations import intake, uploads
+from papilla.operations.allowances import suggest_paths
+from papilla.operations.registering import Addition
+from papilla.schema.base import Json
+from papilla.schema.users import EDITOR
+from papilla.sources.options import SOURCES, Options
+from papilla.web.access import allow
+from papilla.web.api.shapes import (
+    Answer,
+    Area,
+    Body,
+    Counts,
+    Paging,
+    Problem,
+    Query,
+    Text,
+    Texts,
+    page_of,
+)
+from papilla.web.context import settings, site, user
+
+MOST_PROBLEMS = 25  # of each kind, in a preview
+
+api = Area("sources", __name__, tag="Sources")
+
+
+class Source(Body):
+    upload: Text | None = Field(None, description="An upload's id.")
+    path: Text | None = Field(None, description="Or a folder or ZIP under an allowed root.")
+    source: Text | None = Field(None, description=f"To override: {', '.join(SOURCES)}.")
+    labels: Text | None = Field(None, description="The label sheet, relative to the source.")
+    target: Text | None = Field(None, description="The finding that the labels are for.")
+    positive: Texts = Field([], description="Class folders, labels, columns or COLUMN=VALUE.")
+    controls: Texts = Field([], description="Likewise for the negatives; by default all others.")
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if bool(self.upload) == bool(self.path):
+            raise ValueError("give either an upload or a path")
+        return self
+
+    def survey(self) -> Addition:
+        said = self.model_dump(include={"source", "labels", "target", "positive", "controls"})
+        if self.upload:
+            return intake.survey_upload(site(), self.upload, user().name, Options(**said))
+        return intake.survey_folder(site(), self.path or "", Options(**said))
+
+    def hand_to(self, job_id: int | None) -> None:
+        if self.upload:
+            uploads.hand_to_job(site(), self.upload, job_id)
+
+
+class FileName(Query):
+    name: str = Field(description="The file's path within the upload, such as normal/001.jpg.")
+
+
+class PathBegun(Paging):
+    path: str = ""
+
+
+class Upload(Answer):
+    upload: str
+    files: int
+    size: int
+
+
+class ServerPath(Answer):
+    path: str
+
+
+class Preview(Answer):
+    source: str
+    photographs: int
+    labels: dict[str, Counts]
+    problems: list[Problem] = Field(description=f"The first {MOST_PROBLEMS} of each kind.")
+    problem_counts: dict[str, int]
+
+
+@api.post("/uploads")
+@allow(EDITOR)
+@api.output(Upload, status_code=201)
+def begin_upload() -> Json:
+    """Begin an upload."""
+    return uploads.begin_upload(site(), user().name)
+
+
+@api.put("/uploads/<upload_id>/files")
+@allow(EDITOR, audited=False)
+@api.query(FileName)
+@api.output(Upload)
+def upload_file(upload_id: str, query: FileName) -> Json:
+    """Add a photograph, sheet, ZIP or list of URLs to an upload.
+
+    The request's body is the file itself.
+    """
+    if (size := request.content_length) is None:
+        abort(411, "Send the file with a Content-Length.")
+    if request.mimetype in ("multipart/form-data", "application/x-www-form-urlencoded"):
+        abort(415, "Send the file itself as the body, as `curl -T FILE` does, and not a form.")
+    request.max_content_length = size + 1
+    return uploads.stage_file(
+        *(site(), upload_id, user().name, query.name, request.stream, size),
+        most_files=settings().upload_files,
+        most_bytes=settings().upload_gigabytes * 1e9,
+    )
+
+
+@api.delete("/uploads/<upload_id>")
+@allow(EDITOR)
+@api.nothing()
+def discard_upload(upload_id: str) -> str:
+    """Abandon an upload."""
+    uploads.discard_upload(site(), upload_id, user().name)
+    return ""
+
+
+@api.get("/folders")
+@allow(EDITOR)
+@api.query(PathBegun)
+@api.output(page_of(ServerPath))
+def list_folders(query: PathBegun) -> Json:
+    """List the allowed folders and archives that begin with a path."""
+    return query.window.of_list([{"path": path} for path in suggest_paths(site(), query.path)])
+
+
+@api.post("/previews")
+@allow(EDITOR)
+@api.body(Source)
+@api.output(Preview)
+def preview_source(body: Source) -> Json:
+    """Show a source's labels and problems, and register nothing."""
+    preview, shown = body.survey().preview(), []
+    counts: Counter[str] = Counter()
+    for problem in preview["problems"]:
+        counts[problem["kind"]] += 1
+        if counts[problem["kind"]] <= MOST_PROBLEMS:
+            shown.append(problem)
+    return preview | {"problems": shown, "problem_counts": counts}

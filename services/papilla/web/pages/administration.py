@@ -1,0 +1,27 @@
+"""The admins' pages."""
+
+from sqlalchemy.orm import Session
+
+from papilla.operations import allowances, audit, users
+from papilla.schema.base import Json
+from papilla.schema.users import ADMIN
+from papilla.web.api.administration import ByAuthor
+from papilla.web.context import site
+from papilla.web.pages.area import Pages
+
+pages = Pages("administration")
+
+
+@pages.page("/admin/users", "admin/users.html", role=ADMIN)
+def list_users(session: Session) -> Json:
+    return {"users": users.list_users(session)}
+
+
+@pages.page("/admin/sources", "admin/sources.html", role=ADMIN)
+def list_allowances(session: Session) -> Json:
+    return {"allowances": allowances.list_allowances(site())}
+
+
+@pages.page("/admin/audit", "admin/audit.html", ByAuthor, role=ADMIN)
+def list_audit_events(session: Session, query: ByAuthor) -> Json:
+    return {"listed": audit.audit_trail(session, query.window, query.author)}

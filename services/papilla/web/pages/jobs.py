@@ -1,0 +1,67 @@
+"""Jobs as they run, and the workers that run them."""
+
+from datetime import datetime
+
+from flask import url_for
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from papilla.jobs.leases import live_workers
+from papilla.operations import jobs
+from papilla.operations.registering import IMPORT
+from papilla.schema.base import Json, utc_now
+from papilla.schema.datasets import find_dataset
+from papilla.schema.jobs import DONE, RUNNING, Job, get_job
+from papilla.schema.schedules import ScheduleRun
+from papilla.web.api.jobs import ByState
+from papilla.web.api.shapes import Paging
+from papilla.web.pages.area import Pages
+
+pages = Pages("jobs")
+
+
+class Watching(Paging):
+    follow: bool = False  # go on to the result when the job is done
+
+
+@pages.app_template_filter()
+def elapsed(job: Json) -> float:
+    end = datetime.fromisoformat(job["finished_at"]) if job["finished_at"] else utc_now()
+    return (end - datetime.fromisoformat(job["created_at"])).total_seconds()
+
+
+@pages.page("/jobs", "jobs/list.html", ByState)
+def list_jobs(session: Session, query: ByState) -> Json:
+    listed = jobs.page_of_jobs(session, query.window, query.state)
+    for job in listed["items"]:
+        if job["state"] == RUNNING:
+            job |= jobs.job_progress(session, get_job(session, job["job"]))
+    return {"listed": listed} | jobs.describe_workers(session)
+
+
+@pages.page("/jobs/<int:job_id>", "jobs/show.html", Watching)
+def show_job(session: Session, job_id: int, query: Watching) -> Json:
+    job = get_job(session, job_id)
+    return {
+        "job": jobs.summarise_job(job) | jobs.job_progress(session, job),
+        "listed": jobs.job_failures(session, job_id, query.window),
+        "unattended": job.state == RUNNING and not live_workers(session),
+        "outcome": _outcome(session, job) if job.state == DONE else None,
+    }
+
+
+def _outcome(session: Session, job: Job) -> tuple[str, str] | None:
+    """What a finished job has made, and the page that shows it."""
+    result = job.result or {}
+    if run := session.scalar(select(ScheduleRun).filter_by(job_id=job.id)):
+        return "decision", url_for("schedules_pages.show_schedule", schedule_id=run.schedule_id)
+    name = job.title.removeprefix("Import ") if job.kind == IMPORT else result.get("dataset")
+    model, dataset = result.get("model"), find_dataset(session, name) if name else None
+    if dataset and model:
+        return "scores", url_for("scoring_pages.worklist", dataset_id=dataset.id, model=model)
+    if dataset:
+        tab = "gallery" if job.kind == IMPORT else "details"
+        return "dataset", url_for(f"datasets_pages.{tab}", dataset_id=dataset.id)
+    if model and job.kind == "study":
+        return "study", url_for("models_pages.study", model=model)
+    return ("model", url_for("models_pages.evaluation", model=model)) if model else None

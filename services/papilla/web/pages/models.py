@@ -1,0 +1,119 @@
+"""A finding's versions, the training form, a version's tabs, and two versions side by side."""
+
+from datetime import datetime
+from typing import Literal
+
+from sqlalchemy.orm import Session
+
+from papilla.learning.plots import Reading
+from papilla.learning.report import MOST_T_TESTS
+from papilla.operations import comparing, datasets, models, registry
+from papilla.operations.paging import Page
+from papilla.pipeline.finding import all_findings, get_finding
+from papilla.pipeline.recipe import Recipe
+from papilla.schema.base import Json
+from papilla.schema.errors import Refusal
+from papilla.schema.models import ModelVersion, Study, get_model
+from papilla.schema.users import EDITOR
+from papilla.web.api.models import ByFinding, Pair
+from papilla.web.api.shapes import Paging, Query
+from papilla.web.pages.area import Pages
+
+MOST_MISTAKES = 24  # of each kind, on a page
+
+pages = Pages("models")
+
+
+class Versions(ByFinding):
+    metric: Literal["auc", "average_precision", "accuracy", "sensitivity", "specificity"] = "auc"
+
+
+class Preset(Query):
+    dataset: str | None = None
+    finding: str | None = None
+
+
+def training_choices(session: Session, preset: Preset) -> Json:
+    """The datasets to choose from, and what is chosen to begin with."""
+    labelled = [dataset for dataset in datasets.list_datasets(session) if dataset["labels"]]
+    chosen = [one for one in labelled if one["dataset"] == preset.dataset or len(labelled) == 1]
+    said = (name for one in chosen for name in one["labels"] if name in all_findings())
+    finding = preset.finding or next(said, next(iter(all_findings())))
+    training = {"finding": finding, "datasets": [one["dataset"] for one in chosen]}
+    return {"datasets": labelled, "training": training}
+
+
+def _heading(session: Session, version: ModelVersion) -> Json:
+    return {
+        "model": models.describe_model(session, version),
+        "version": version,
+        "can_score": Recipe.is_current(version.recipe),
+    }
+
+
+@pages.page("/models", "models/list.html", Versions)
+def list_models(session: Session, query: Versions) -> Json:
+    counts = {
+        name: models.page_of_models(session, Page(1, 1), name)["total"] for name in all_findings()
+    }
+    finding = get_finding(query.finding or min(counts, key=lambda name: not counts[name])).name
+    listed, metric = models.page_of_models(session, query.window, finding), query.metric
+    readings = [
+        Reading(m["model"], datetime.fromisoformat(m["created_at"]), m[metric], m[f"{metric}_ci"])
+        for m in reversed(listed["items"])
+    ]
+    history = registry.promotion_history(session, finding)
+    shown = {"listed": listed, "readings": readings, "history": history}
+    return shown | {"finding": finding, "counts": counts}
+
+
+@pages.page("/models/new", "models/new.html", Preset, role=EDITOR)
+def new_model(session: Session, query: Preset) -> Json:
+    return training_choices(session, query)
+
+
+@pages.page("/models/compare", "models/compare.html", Pair)
+def compare(session: Session, query: Pair) -> Json:
+    pair = get_model(session, query.first), get_model(session, query.second)
+    sides = [_heading(session, v) | {"metrics": models.metrics_of(v)} for v in pair]
+    try:
+        return {"sides": sides, "test": comparing.compare_models(session, *pair)}
+    except Refusal as refusal:
+        return {"sides": sides, "obstacle": str(refusal)}
+
+
+@pages.page("/models/<model>", "models/evaluation.html")
+def evaluation(session: Session, model: str) -> Json:
+    version = get_model(session, model)
+    return _heading(session, version) | {"metrics": models.metrics_of(version)}
+
+
+@pages.page("/models/<model>/mistakes", "models/mistakes.html", Paging)
+def mistakes(session: Session, model: str, query: Paging) -> Json:
+    version, page = get_model(session, model), Page(query.page, MOST_MISTAKES)
+    missed, alarms = (models.worst_mistakes(session, version, page, sign) for sign in (True, False))
+    return _heading(session, version) | {"missed": missed, "alarms": alarms}
+
+
+@pages.page("/models/<model>/study", "models/study.html")
+def study(session: Session, model: str) -> Json:
+    version = get_model(session, model)
+    if (found := session.get(Study, version.id)) is None:
+        return _heading(session, version)
+    linear = [row for row in found.values["families"] if row["kernel"] == "linear"]
+    return _heading(session, version) | {
+        "analyses": found.values,
+        "curves": {row["family"] or "all": row for row in linear},
+        "left_out": {row["dataset"]: row for row in found.values["left_out"]},
+        "most_tests": MOST_T_TESTS,
+    }
+
+
+@pages.page("/models/<model>/lineage", "models/lineage.html", Paging)
+def lineage(session: Session, model: str, query: Paging) -> Json:
+    version = get_model(session, model)
+    return _heading(session, version) | {
+        "lineage": models.lineage_of(version),
+        "flow": models.photograph_flow(session, version),
+        "listed": models.left_out(session, version, query.window),
+    }

@@ -1,0 +1,55 @@
+"""The first page, the user's own, and the API's reference."""
+
+from flask import current_app
+from sqlalchemy.orm import Session
+
+from papilla.operations import credentials, datasets, jobs, models, worklists
+from papilla.operations.paging import Page
+from papilla.pipeline.finding import all_findings
+from papilla.schema.base import Json
+from papilla.schema.models import aliased
+from papilla.web.context import user
+from papilla.web.pages.area import Pages
+from papilla.web.pages.datasets import with_covers
+
+pages = Pages("overview")
+
+
+@pages.page("/", "overview.html")
+def overview(session: Session) -> Json:
+    aliases, targets = models.aliases_by_model(session), {}
+    for finding in all_findings():
+        versions = models.page_of_models(session, Page(1, 1), finding)
+        production = aliased(session, finding)
+        shown = production and models.summarise_model(session, production, aliases)
+        targets[finding] = {
+            "model": shown or next(iter(versions["items"]), None),
+            "versions": versions["total"],
+        }
+    return {
+        "targets": targets,
+        "datasets": with_covers(session, datasets.page_of_datasets(session, Page(1, 5))),
+        "jobs": jobs.page_of_jobs(session, Page(1, 5)),
+        "scored": bool(worklists.scored_cohorts(session)),
+    }
+
+
+@pages.page("/account", "account.html")
+def account(session: Session) -> Json:
+    return {"tokens": credentials.list_tokens(session, user())}
+
+
+@pages.page("/reference", "reference.html")
+def reference(session: Session) -> Json:
+    document = current_app.spec  # type: ignore[attr-defined]
+    areas: dict[str, list[Json]] = {tag["name"]: [] for tag in document["tags"]}
+    for path, operations in sorted(document["paths"].items()):
+        for method, operation in operations.items():
+            fields = {each["name"]: each["schema"] for each in operation["parameters"]}
+            content = operation.get("requestBody", {}).get("content", {})
+            if body := content.get("application/json"):
+                name = body["schema"]["$ref"].rpartition("/")[2]
+                fields |= document["components"]["schemas"][name]["properties"]
+            call = {"method": method.upper(), "path": path, "fields": fields}
+            areas[operation["tags"][0]].append(operation | call)
+    return {"areas": areas}

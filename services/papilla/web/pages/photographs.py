@@ -1,0 +1,53 @@
+"""A photograph's page, and the parts of it that are fetched apart."""
+
+from sqlalchemy.orm import Session
+
+from papilla.imaging.features.amfm import COMBINATIONS
+from papilla.operations import corrections, inspecting
+from papilla.pipeline.finding import all_findings
+from papilla.schema.base import Json
+from papilla.schema.models import get_model
+from papilla.web.api.photographs import Measuring
+from papilla.web.api.shapes import Query
+from papilla.web.pages.area import Pages
+
+pages = Pages("photographs")
+
+
+class SeenBy(Query):
+    model: str | None = None
+
+
+class FeatureTable(Measuring):
+    every: bool = False
+
+
+def _scored(session: Session, photograph_id: int) -> Json:
+    photograph = corrections.photograph_by_id(session, photograph_id)
+    return {
+        "photograph": inspecting.describe_photograph(session, photograph),
+        "rescoring": bool(corrections.rescoring_jobs(session, photograph_id)),
+    }
+
+
+@pages.page("/photographs/<int:photograph_id>", "photographs/show.html", SeenBy, audited=True)
+def open_photograph(session: Session, photograph_id: int, query: SeenBy) -> Json:
+    photograph = corrections.photograph_by_id(session, photograph_id)
+    if query.model:
+        recipe = get_model(session, query.model).recipe
+    else:
+        finding = min(all_findings(), key=lambda name: name not in photograph.labels)
+        recipe = {"finding": finding, "disc_method": "default"}
+    around = inspecting.neighbours(session, photograph)
+    shown = {"recipe": recipe, "neighbours": around, "bands": COMBINATIONS}
+    return _scored(session, photograph_id) | shown
+
+
+@pages.page("/photographs/<int:photograph_id>/scores", "photographs/scores.html", SeenBy)
+def scores(session: Session, photograph_id: int, query: SeenBy) -> Json:
+    return _scored(session, photograph_id)
+
+
+@pages.page("/photographs/<int:photograph_id>/features", "photographs/features.html", FeatureTable)
+def features(session: Session, photograph_id: int, query: FeatureTable) -> Json:
+    return {"photograph_id": photograph_id, "measured": query.features(photograph_id)}

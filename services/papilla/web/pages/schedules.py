@@ -1,0 +1,55 @@
+"""Schedules, their form, and their runs."""
+
+from dataclasses import asdict
+from zoneinfo import available_timezones
+
+from cronsim import CronSim
+from sqlalchemy.orm import Session
+
+from papilla.operations import schedules, timetable
+from papilla.operations.timetable import schedule_by_id
+from papilla.schema.base import Json, utc_now
+from papilla.schema.users import EDITOR
+from papilla.web.api.shapes import Paging
+from papilla.web.pages.area import Pages
+from papilla.web.pages.models import Preset, training_choices
+
+pages = Pages("schedules")
+
+
+@pages.app_template_filter()
+def cron_in_words(cron: str) -> str:
+    return CronSim(cron, utc_now()).explain()
+
+
+def _describe(session: Session, schedule_id: int) -> Json:
+    return timetable.summarise_schedule(session, schedule_by_id(session, schedule_id))
+
+
+def _form(session: Session, schedule: Json) -> Json:
+    choices = training_choices(session, Preset()) | {"zones": sorted(available_timezones())}
+    return choices | {
+        "schedule": schedule,
+        "training": schedule.get("training", choices["training"]),
+    }
+
+
+@pages.page("/schedules", "schedules/list.html", Paging)
+def list_schedules(session: Session, query: Paging) -> Json:
+    return {"listed": timetable.page_of_schedules(session, query.window)}
+
+
+@pages.page("/schedules/new", "schedules/form.html", role=EDITOR)
+def new_schedule(session: Session) -> Json:
+    return _form(session, asdict(schedules.Terms()))
+
+
+@pages.page("/schedules/<int:schedule_id>", "schedules/show.html", Paging)
+def show_schedule(session: Session, schedule_id: int, query: Paging) -> Json:
+    runs = timetable.page_of_runs(session, schedule_by_id(session, schedule_id), query.window)
+    return {"schedule": _describe(session, schedule_id), "listed": runs}
+
+
+@pages.page("/schedules/<int:schedule_id>/edit", "schedules/form.html", role=EDITOR)
+def change_schedule(session: Session, schedule_id: int) -> Json:
+    return _form(session, _describe(session, schedule_id))

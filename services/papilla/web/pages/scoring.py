@@ -1,0 +1,38 @@
+"""Scoring photographs, and a scored cohort's worklist."""
+
+from sqlalchemy.orm import Session
+
+from papilla.operations import datasets, models, worklists
+from papilla.schema.base import Json, utc_now
+from papilla.schema.models import get_model
+from papilla.web.api.scoring import Worklist
+from papilla.web.api.shapes import Paging
+from papilla.web.pages.area import Pages
+
+pages = Pages("scoring")
+
+
+class Preset(Paging):
+    model: str | None = None
+    dataset: str | None = None
+
+
+@pages.page("/scoring", "scoring/start.html", Preset)
+def start(session: Session, query: Preset) -> Json:
+    return {
+        "models": models.scoring_models(session),
+        "names": datasets.dataset_names(session),
+        "new_name": f"Scored {utc_now():%Y-%m-%d %H:%M:%S} UTC",
+        "listed": query.window.of_list(worklists.scored_cohorts(session)),
+    }
+
+
+@pages.page("/scoring/<int:dataset_id>/<model>", "scoring/worklist.html", Worklist)
+def worklist(session: Session, dataset_id: int, model: str, query: Worklist) -> Json:
+    version, dataset = get_model(session, model), datasets.dataset_by_id(session, dataset_id)
+    return {
+        "dataset": dataset,
+        "listed": query.rows(session, dataset_id, model),
+        "verdicts": worklists.count_verdicts(session, version, dataset),
+        "parameters": version.parameters,
+    }

@@ -1,0 +1,178 @@
+// A photograph with zoom, layers and a disc that can be moved. Units are the photograph's pixels.
+
+import { call } from "./api.js";
+
+const STEP = 1.4;
+const MOST_ZOOM = 40;
+const SMALLEST_DISC = 8;
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+const byId = (id) => document.getElementById(id);
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const set = (node, values) => Object.entries(values).forEach((pair) => node.setAttribute(...pair));
+
+const viewer = document.querySelector(".viewer");
+const { apiRoot, discMethod } = viewer.dataset;
+const [width, height] = [Number(viewer.dataset.width), Number(viewer.dataset.height)];
+const canvas = byId("canvas");
+const status = byId("viewer-status");
+const editor = byId("disc-editor")?.querySelector("form");
+
+let view = { x: width / 2, y: height / 2, zoom: 1 };
+let found = {};
+let circle = null; // while the disc is being placed
+
+// A squashed photograph has a squashed disc, as the region shows.
+const aspect = () => (found.region ? found.region.height / found.region.width : 1);
+const pixelsPerDot = () => 1 / canvas.getScreenCTM().a;
+const pointOf = (event) =>
+  new DOMPoint(event.clientX, event.clientY).matrixTransform(canvas.getScreenCTM().inverse());
+
+function look(x, y, zoom = view.zoom) {
+  zoom = clamp(zoom, 1, MOST_ZOOM);
+  const [w, h] = [width / zoom, height / zoom];
+  view = { x: clamp(x, w / 2, width - w / 2), y: clamp(y, h / 2, height - h / 2), zoom };
+  set(canvas, { viewBox: `${view.x - w / 2} ${view.y - h / 2} ${w} ${h}` });
+  if (circle) set(byId("handle"), { r: 8 * pixelsPerDot() });
+}
+
+function zoomBy(factor, about = view) {
+  const kept = view.zoom / clamp(view.zoom * factor, 1, MOST_ZOOM);
+  look(about.x + (view.x - about.x) * kept, about.y + (view.y - about.y) * kept, view.zoom / kept);
+}
+
+function place(changes, typed = false) {
+  const { x, y, diameter } = { ...circle, ...changes };
+  circle = {
+    x: clamp(x, 0, width - 1),
+    y: clamp(y, 0, height - 1),
+    diameter: clamp(diameter, SMALLEST_DISC, Math.max(width, height)),
+  };
+  const radius = circle.diameter / 2;
+  set(byId("circle"), { cx: circle.x, cy: circle.y, rx: radius, ry: radius * aspect() });
+  set(byId("handle"), { cx: circle.x + radius, cy: circle.y, r: 8 * pixelsPerDot() });
+  if (typed) return;
+  for (const name of Object.keys(circle)) editor.elements[name].value = circle[name].toFixed(1);
+}
+
+function edit(on) {
+  circle = null;
+  if (on) place(found.disc ?? { x: view.x, y: view.y, diameter: width / 8 });
+  set(byId("placing"), { visibility: on ? "visible" : "hidden" });
+  viewer.classList.toggle("editing", on);
+  byId("disc-editor").hidden = byId("edit-keys").hidden = !on;
+  byId("edit-disc").hidden = byId("view-keys").hidden = on;
+  (on ? canvas : byId("edit-disc")).focus({ preventScroll: true });
+}
+
+const loading = new Set();
+
+function showLayer(image, name, bands = "") {
+  const query = new URLSearchParams({ disc_method: discMethod, bands });
+  const href = `${apiRoot}/layers/${name}?${query}`;
+  set(image, { visibility: name ? "visible" : "hidden" });
+  if (!name || image.getAttribute("href") === href) return;
+  const settle = (text) => {
+    loading.delete(image);
+    if (text || !loading.size) status.textContent = text;
+  };
+  loading.add(image);
+  status.textContent = "Computing the layer…";
+  image.onload = () => settle("");
+  image.onerror = () => settle("The layer could not be computed.");
+  set(image, { ...found.region, href });
+}
+
+function showLayers() {
+  const map = byId("map").value;
+  const banded = Boolean(map) && map !== "levels";
+  byId("bands").hidden = !banded;
+  byId("opacity").hidden = !map;
+  for (const legend of viewer.querySelectorAll("[data-legend]")) {
+    legend.hidden = !legend.dataset.legend.split(" ").includes(map);
+  }
+  set(byId("outline"), { visibility: byId("show-disc").checked ? "visible" : "hidden" });
+  set(byId("map-layer"), { opacity: byId("opacity").value });
+  showLayer(byId("vessel-layer"), byId("show-vessels").checked && "vessels");
+  showLayer(byId("map-layer"), map, banded ? byId("bands").value : "");
+}
+
+function goToDisc() {
+  look(found.disc.x, found.disc.y, Math.min(width / found.region.width, height / found.region.height));
+}
+
+canvas.addEventListener("wheel", (event) => {
+  if (view.zoom === 1 && event.deltaY > 0) return; // let the page scroll
+  event.preventDefault();
+  zoomBy(2 ** (-clamp(event.deltaY * (event.deltaMode ? 30 : 1), -200, 200) / 300), pointOf(event));
+});
+
+canvas.addEventListener("pointerdown", (down) => {
+  const start = pointOf(down);
+  const held = circle && down.target.id;
+  const grip = circle && { x: start.x - circle.x, y: start.y - circle.y };
+  let moved = false;
+  canvas.setPointerCapture(down.pointerId);
+  canvas.onpointermove = (event) => {
+    const at = pointOf(event);
+    moved ||= Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY) > 3;
+    if (held === "handle") {
+      place({ diameter: 2 * Math.hypot(at.x - circle.x, (at.y - circle.y) / aspect()) });
+    } else if (held === "circle") {
+      place({ x: at.x - grip.x, y: at.y - grip.y });
+    } else {
+      look(view.x + start.x - at.x, view.y + start.y - at.y);
+    }
+  };
+  canvas.onpointerup = canvas.onpointercancel = (event) => {
+    canvas.onpointermove = canvas.onpointerup = canvas.onpointercancel = null;
+    const clicked = !moved && event.type === "pointerup" && held !== "handle";
+    if (circle && clicked) place({ x: start.x, y: start.y });
+  };
+});
+
+canvas.addEventListener("keydown", (event) => {
+  const { key } = event;
+  const step = pixelsPerDot() * (event.shiftKey ? 20 : 2);
+  const [dx, dy] = ARROWS[key] ?? [];
+  if (event.metaKey || event.ctrlKey !== event.altKey) return; // both at once are AltGr
+  if (key in ARROWS && circle) place({ x: circle.x + dx * step, y: circle.y + dy * step });
+  else if (key in ARROWS) look(view.x + 20 * dx * step, view.y + 20 * dy * step);
+  else if (key === "+" || key === "=") zoomBy(STEP);
+  else if (key === "-") zoomBy(1 / STEP);
+  else if (key === "0") look(0, 0, 1);
+  else if (circle && key === "[") place({ diameter: circle.diameter - step });
+  else if (circle && key === "]") place({ diameter: circle.diameter + step });
+  else if (circle && key === "Enter") editor.requestSubmit();
+  else if (circle && key === "Escape") edit(false);
+  else return;
+  event.preventDefault();
+});
+
+byId("zoom-in").onclick = () => zoomBy(STEP);
+byId("zoom-out").onclick = () => zoomBy(1 / STEP);
+byId("zoom-all").onclick = () => look(0, 0, 1);
+if (editor) {
+  byId("edit-disc").onclick = () => edit(true);
+  byId("stop-editing").onclick = () => edit(false);
+  editor.oninput = ({ target }) => place({ [target.name]: Number(target.value) }, true);
+}
+
+found = await call("GET", `${apiRoot}/disc?disc_method=${discMethod}`).catch((fault) => ({
+  reason: fault.message,
+}));
+if (editor) byId("edit-disc").disabled = false;
+if (found.disc) {
+  const { x, y, diameter, outline } = found.disc;
+  const how = "placed" in viewer.dataset ? "Placed by a person" : "Found";
+  set(byId("outline"), { points: outline.join(" ") });
+  byId("disc-facts").textContent =
+    `${how} at ${x.toFixed(0)}, ${y.toFixed(0)}; ${diameter.toFixed(0)} pixels wide`;
+  byId("zoom-disc").onclick = goToDisc;
+  viewer.querySelector(".tools").oninput = showLayers;
+  showLayers();
+} else {
+  status.textContent = `No disc: ${found.reason}`;
+  byId("disc-facts").textContent = "Not found";
+  for (const id of ["show-disc", "show-vessels", "map", "zoom-disc"]) byId(id).disabled = true;
+}

@@ -1,0 +1,92 @@
+"""What the templates can call."""
+
+import re
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import urlencode
+
+from flask import Flask, g, request
+from jinja2 import ChoiceLoader
+from markupsafe import Markup
+
+from papilla.learning import plots
+from papilla.learning.templating import TEMPLATES
+from papilla.operations.jobs import count_running
+from papilla.pipeline.finding import all_findings
+from papilla.sources.records import ANY_FINDING
+from papilla.web.context import site
+
+# Operations tell a terminal's user which command to try next. Here the page has a link for that.
+_COMMAND_HINT = re.compile(r" `papilla [^`]*` (shows|puts) [^.]*\.")
+LAYOUTS = {
+    "rfmid": "RFMiD",
+    "rfmid2": "RFMiD 2.0",
+    "rist": "RIST",
+    "uthsc": "UTHSC SA",
+    "web": "A list of URLs",
+    "sheet": "Photographs with a sheet",
+    "classes": "Class folders",
+    "unlabelled": "Unlabelled photographs",
+}
+
+
+def equip_templates(app: Flask) -> None:
+    jinja = app.jinja_env
+    jinja.trim_blocks = jinja.lstrip_blocks = True
+    # The report's tables of metrics serve the pages too.
+    jinja.loader = ChoiceLoader([each for each in (jinja.loader, TEMPLATES.loader) if each])
+    jinja.globals.update(
+        plots=plots, findings=all_findings(), here=here, may=may, running_jobs=running_jobs
+    )
+    jinja.filters.update(
+        number="{:,}".format,
+        layout=lambda source: LAYOUTS.get(source, source),
+        percent=percent,
+        moment=moment,
+        duration=duration,
+        finding=finding_title,
+        sentence=lambda text: text[:1].upper() + text[1:] + ("" if text.endswith(".") else "."),
+        without_hint=lambda text: _COMMAND_HINT.sub("", text),
+    )
+
+
+def here(**changes: Any) -> str:
+    """This page's address with other parameters. Any other change goes back to the first page."""
+    wanted = request.args.to_dict() | {"page": None} | changes
+    query = urlencode({name: value for name, value in wanted.items() if value not in (None, "")})
+    return f"?{query}"
+
+
+def may(role: str) -> bool:
+    return g.user.may(role)
+
+
+def running_jobs() -> int:
+    with site().database.read() as session:
+        return count_running(session)
+
+
+def percent(probability: float) -> str:
+    """Never 0% or 100%: no model is certain."""
+    if probability < 0.001:
+        return "<0.1%"
+    return ">99.9%" if probability > 0.999 else f"{probability:.1%}"
+
+
+def moment(stamp: str) -> Markup:
+    """In UTC, until the browser puts it in its own zone."""
+    time = datetime.fromisoformat(stamp).astimezone(UTC)
+    return Markup('<time datetime="{}">{}</time>').format(stamp, f"{time:%d %b %Y, %H:%M} UTC")
+
+
+def duration(seconds: float) -> str:
+    minutes = round(seconds / 60)
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def finding_title(name: str) -> str:
+    if name == ANY_FINDING:
+        return "Label"
+    return name.upper() if len(name) <= 3 else name.capitalize()
