@@ -17,7 +17,7 @@ VESSEL_DEPTH = 85  # grey levels for that depth
 LEAST_CONTRAST = 0.03  # of the light; a region with less is not stretched further
 # Noise grows more slowly than the light does, and the finest vessels lie on the bright disc.
 LIGHT_EXPONENT, DISC_GAIN = 0.7, 1.7
-STEEP = 1.6  # the depth of a step in the background beside which fine detail counts half
+STEEP, PLAIN_ARC = 2.2, 0.3  # the depths of a step and of an arc at which fine detail counts half
 
 ARC, ARC_REACH = 80, 40  # pixels along, and to either side of, the disc's outline
 DEEPEST_ARC = 0.6  # what is deeper may be a vessel that runs along the outline
@@ -77,8 +77,8 @@ def estimate_shade(
     depth = (depth - arcs) * inside
     # Detail finer than the coarse grid includes a dark line along every sharp step of the
     # background, such as the disc's edge, and along every arc.
-    step = cv2.morphologyEx(background, cv2.MORPH_GRADIENT, np.ones((5, 5))) * gain + 2 * arcs
-    gain *= VESSEL_DEPTH / (1 + np.square(step / STEEP)) * inside
+    step = cv2.morphologyEx(background, cv2.MORPH_GRADIENT, np.ones((5, 5))) * gain
+    gain *= VESSEL_DEPTH / (1 + np.square(step / STEEP + arcs / PLAIN_ARC)) * inside
     return Shade(gain, BACKGROUND - VESSEL_DEPTH * depth - gain * smooth, depth)
 
 
