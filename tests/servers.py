@@ -2,6 +2,7 @@
 
 import asyncio
 import fcntl
+import json
 import os
 import pwd
 import secrets
@@ -11,16 +12,21 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import psycopg
 import redis
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
 from platformdirs import user_cache_path
 
 # Outside the checkout and the home folder when root, so that PostgreSQL's user can enter it.
 CACHE = (
     Path(tempfile.gettempdir()) if os.geteuid() == 0 else user_cache_path("papilla")
 ) / "papilla-test-servers"
+NOT_YET = (OSError, psycopg.OperationalError, redis.RedisError, BaseError)
 
 
 def program(package, *names):
@@ -65,7 +71,7 @@ def eventually(check, seconds=60, errors=()):
 
 
 class Server:
-    """Started on entry. `stop` and `start` may be called in between, as for an outage."""
+    """Started on entry."""
 
     stop_signal = last_signal = signal.SIGKILL
     user = None
@@ -86,18 +92,34 @@ class Server:
     def start(self):
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen(
-                self.command(), cwd=self.folder, stdout=log, stderr=log, user=self.user
+                self.command(),
+                cwd=self.folder,
+                env=without_aws(os.environ),
+                stdout=log,
+                stderr=log,
+                user=self.user,
             )
-        eventually(self.answers, errors=(OSError, psycopg.OperationalError, redis.RedisError))
+        eventually(self.answers, errors=NOT_YET)
 
     def stop(self, how=None):
         self.process.send_signal(how or self.stop_signal)
         self.process.wait()
 
+    @contextmanager
+    def outage(self, how=None):
+        self.stop(how)
+        try:
+            yield
+        finally:
+            self.start()
+
 
 class Postgres(Server):
     stop_signal = signal.SIGINT  # its fast shutdown
     last_signal = signal.SIGQUIT  # and its immediate one, which saves nothing
+
+    def __init__(self, fsync=False):
+        self.options = ["-c", f"fsync={fsync}"]
 
     def prepare(self):
         self.programs = program("postgresql", "initdb").parent
@@ -110,7 +132,7 @@ class Postgres(Server):
 
     def command(self):
         where = ["-h", "127.0.0.1", "-p", str(self.port), "-k", self.folder]
-        return [self.programs / "postgres", "-D", "data", *where]
+        return [self.programs / "postgres", "-D", "data", *where, *self.options]
 
     def answers(self):
         psycopg.connect(self.url("postgres")).close()
@@ -146,3 +168,48 @@ class Redis(Server):
         with redis.Redis.from_url(self.url()) as client:
             client.flushall()
         return self.url()
+
+
+class SeaweedFS(Server):
+    """An S3 server, with a bucket and keys of its own."""
+
+    def prepare(self):
+        keys = {"accessKey": secrets.token_hex(8), "secretKey": secrets.token_hex(16)}
+        owner = {"name": "papilla", "credentials": [keys], "actions": ["Admin", "Read", "Write"]}
+        (self.folder / "s3.json").write_text(json.dumps({"identities": [owner]}))
+        self.environment = {
+            "AWS_ACCESS_KEY_ID": keys["accessKey"],
+            "AWS_SECRET_ACCESS_KEY": keys["secretKey"],
+            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.port}",
+            "AWS_REGION": "us-east-1",
+        }
+        parts = ("master", "volume", "filer")
+        ports = [
+            "s3.port.grpc",
+            *(f"{part}.port{kind}" for part in parts for kind in ("", ".grpc")),
+        ]
+        self.ports = [f"-{name}={free_port()}" for name in ports]
+
+    def command(self):
+        return [
+            *(program("seaweedfs", "weed"), "server", "-dir=.", "-master.telemetry=false"),
+            *("-ip=127.0.0.1", "-ip.bind=127.0.0.1", *self.ports),
+            *("-master.volumeSizeLimitMB=64", "-volume.max=64", "-volume.minFreeSpace=0"),
+            *("-s3", f"-s3.port={self.port}", "-s3.config=s3.json", "-s3.port.iceberg=0"),
+            *(f"-{part}.localSocket={self.folder}/{part}.sock" for part in ("s3", "filer")),
+        ]
+
+    def answers(self):
+        """The first write also makes the bucket."""
+        given = {name.lower(): value for name, value in self.environment.items()}
+        patience = {"client_options": {"allow_http": True}, "retry_config": {"max_retries": 0}}
+        with mock.patch.dict(os.environ, without_aws(os.environ), clear=True):
+            return S3Store("papilla", config=given, **patience).put("answers", b"yes")
+
+    def new_url(self):
+        return f"s3://papilla/{secrets.token_hex(4)}"
+
+
+def without_aws(environment):
+    """So that no test can reach the developer's own account."""
+    return {name: value for name, value in environment.items() if not name.startswith("AWS_")}

@@ -2,11 +2,22 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import URL, Connection, create_engine, event, func, make_url, select, text
+from sqlalchemy import (
+    URL,
+    Connection,
+    Executable,
+    Row,
+    create_engine,
+    event,
+    func,
+    make_url,
+    select,
+    text,
+)
 from sqlalchemy.exc import (
     ArgumentError,
     DBAPIError,
@@ -60,6 +71,12 @@ class Database:
         with _outages(), Session(self._reader) as session:
             yield session
 
+    def execute(self, statement: Executable, values: dict[str, Any]) -> Sequence[Row]:
+        """The rows of one statement, which may write. Cheaper than a session."""
+        engine = self._writer if self.is_sqlite and statement.is_dml else self._reader
+        with _outages(), engine.begin() as connection:
+            return connection.execute(statement, values).all()
+
     @contextmanager
     def snapshot(self) -> Iterator[Session]:
         """As `read`, but all its queries see the same moment, however long they take."""
@@ -89,15 +106,21 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
 
-    def name_connections(self, name: str) -> None:
-        """So that `disconnect` can find this process's connections."""
+    def serve_worker(self, name: str) -> None:
+        """Name this process's connections, for `disconnect`, and let commits not await the disk.
 
-        def add_name(_: object, __: object, ___: object, options: dict[str, Any]) -> None:
-            options["application_name"] = name
+        A server that crashes then forgets the last moment's units, in order, and they are done
+        again. Whatever must not be forgotten is committed `durably`.
+        """
+
+        def prepare(connection: Any, _: object) -> None:
+            connection.execute("SET synchronous_commit = off")
+            connection.execute("SELECT set_config('application_name', %s, false)", [name])
+            connection.commit()
 
         if not self.is_sqlite:
             self.close()
-            event.listen(self.engine, "do_connect", add_name)
+            event.listen(self.engine, "connect", prepare)
 
     def _test_if_rested(self, connection: Any, entry: ConnectionPoolEntry, _: object) -> None:
         if time.monotonic() - entry.info.get("used", float("inf")) > TRUSTED_SECONDS:
@@ -111,6 +134,12 @@ def lock(session: Session, name: str) -> None:
     """Wait for, and hold to the end of this write transaction, the lock of that name."""
     if session.get_bind().dialect.name == "postgresql":  # SQLite's writers are alone anyway
         session.execute(select(func.pg_advisory_xact_lock(func.hashtext(name))))
+
+
+def durably(session: Session) -> None:
+    """This transaction, and so every earlier one, will be on the server's disk when it commits."""
+    if session.get_bind().dialect.name == "postgresql":
+        session.execute(text("SET LOCAL synchronous_commit TO DEFAULT"))
 
 
 def disconnect(session: Session, names: list[str]) -> None:

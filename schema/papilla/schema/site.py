@@ -5,7 +5,7 @@ from collections.abc import Callable
 from sqlalchemy.orm import Mapped, mapped_column
 
 from papilla.schema.base import Base
-from papilla.schema.database import Database, lock
+from papilla.schema.database import Database, durably, lock
 
 SITE_ID = "id"
 
@@ -24,6 +24,7 @@ def lasting_value(database: Database, name: str, make: Callable[[], str]) -> str
             return known.value
     with database.write() as session:
         lock(session, name)
+        durably(session)
         known = session.get(SiteValue, name) or SiteValue(name=name, value=make())
         session.add(known)
         return known.value

@@ -18,7 +18,7 @@ from papilla.jobs.leases import slots_by_queue
 from papilla.jobs.work import Claim, Done, Message, Wait, Work, queue_name
 from papilla.pipeline.finding import build
 from papilla.schema.base import Json, batches, clock, utc_now
-from papilla.schema.database import Database, lock
+from papilla.schema.database import Database, durably, lock
 from papilla.schema.digests import digest
 from papilla.schema.jobs import (
     CANCELLED,
@@ -43,8 +43,8 @@ SLOTS_PER_SECOND = 20
 CANCEL_BATCH = 5000
 
 _CLAIMED = [getattr(Unit, field.name) for field in fields(Claim)]
-# A claim that was recorded, though the database's answer never arrived.
 _MINE = (Unit.worker_id == bindparam("worker")) & (Unit.pid == bindparam("process"))
+# A unit that this process runs already was claimed, though the database's answer never arrived.
 _CLAIM = (
     update(Unit)
     .where(Unit.id == bindparam("unit"), (Unit.state == QUEUED) | (Unit.state == RUNNING) & _MINE)
@@ -58,7 +58,7 @@ _CLAIM = (
     .returning(*_CLAIMED)
 )
 _CURRENT_ATTEMPT = update(Unit).where(
-    Unit.id == bindparam("unit"), Unit.state == RUNNING, Unit.attempt == bindparam("claimed")
+    Unit.id == bindparam("unit"), Unit.state == RUNNING, Unit.attempt == bindparam("claimed"), _MINE
 )
 _RELEASE_PARENT = (
     update(Unit)
@@ -95,17 +95,14 @@ class Ledger:
 
     def claim(self, unit_id: int, worker_id: str, pid: int) -> Claim | None:
         """None if the message is stale or repeated."""
-        with self._database.write() as session:
-            values = {"unit": unit_id, "worker": worker_id, "process": pid}
-            row = session.connection().execute(_CLAIM, values).first()
-        return Claim(*row) if row else None
+        values = {"unit": unit_id, "worker": worker_id, "process": pid}
+        return next((Claim(*row) for row in self._database.execute(_CLAIM, values)), None)
 
-    def claims_of(self, worker_id: str) -> list[tuple[int, Claim]]:
-        """Those that a worker's processes hold, by process id and without their arguments."""
+    def claims_of(self, worker_id: str) -> list[Claim]:
+        """Those that a worker's processes hold, without their arguments."""
         columns = (null() if column is Unit.arguments else column for column in _CLAIMED)
-        held = select(Unit.pid, *columns).where(Unit.state == RUNNING, Unit.worker_id == worker_id)
-        with self._database.read() as session:
-            return [(pid, Claim(*claimed)) for pid, *claimed in session.execute(held)]
+        held = select(*columns).where(Unit.state == RUNNING, Unit.worker_id == worker_id)
+        return [Claim(*row) for row in self._database.execute(held, {})]
 
     def commit(self, claim: Claim, answer: Done | Wait) -> bool:
         """Record a task's answer, unless the unit has since been cancelled or given to another."""
@@ -130,7 +127,7 @@ class Ledger:
                 messages += self._report(session, claim, state=FAILED, reason=reason)
         self._send(messages)
 
-    def postpone(self, claim: Claim, outage: str) -> None:
+    def postpone(self, claim: Claim, outage: str | None = None) -> None:
         """Give a unit back at no cost to its attempts. The reconciler queues it again."""
         with self._database.write() as session:
             _settle(session, claim, state=PENDING, reason=outage)
@@ -194,10 +191,14 @@ class Ledger:
     def _report(self, session: Session, claim: Claim, **ending: Any) -> list[Message]:
         """Tell the parent, or the job, that a unit has ended. Siblings queue up for that row."""
         if claim.parent_id is None:
+            durably(session)
             _end_job(session, claim.job_id, **ending)
             return []
         parent = session.connection().execute(_RELEASE_PARENT, {"unit": claim.parent_id}).first()
-        return self._enqueue(session, [parent.queue]) if parent and parent.state == PENDING else []
+        if parent is None or parent.state != PENDING:
+            return []
+        durably(session)  # the parent may go on to delete what its children were given
+        return self._enqueue(session, [parent.queue])
 
     def _enqueue(self, session: Session, queues: Iterable[str]) -> list[Message]:
         slots = self._slots
@@ -240,6 +241,7 @@ def add_job(
 
 def _settle(session: Session, claim: Claim, **values: Any) -> bool:
     values |= {"unit": claim.id, "claimed": claim.attempt}
+    values |= {"worker": claim.worker_id, "process": claim.pid}
     return session.connection().execute(_CURRENT_ATTEMPT, values).rowcount == 1
 
 

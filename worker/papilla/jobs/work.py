@@ -55,6 +55,8 @@ class Claim:
     rank: int
     attempt: int
     failures: int
+    worker_id: str
+    pid: int
 
 
 @dataclass(frozen=True)

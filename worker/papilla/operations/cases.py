@@ -1,9 +1,11 @@
 """A registered photograph on its way through the stages, reusing and adding to what is stored."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
-from sqlalchemy import select, update
+from sqlalchemy import Executable, bindparam, select, update
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from papilla.imaging.outcomes import OK, NoResult
@@ -12,10 +14,24 @@ from papilla.jobs.store import intermediate_path
 from papilla.operations.features import VECTOR_TYPE
 from papilla.operations.site import Site
 from papilla.pipeline.stage import Case, Choices, Output, Stage
-from papilla.schema.base import Json, upsert
+from papilla.schema.base import Json
 from papilla.schema.errors import Refusal
 from papilla.schema.photographs import READ_AGAIN, Photograph
 from papilla.schema.results import Features, Intermediate
+
+_STORED = select(Intermediate.key, Intermediate.facts, Intermediate.checksums).filter_by(
+    sha256=bindparam("original")
+)
+
+
+@cache
+def _savings(dialect: str) -> tuple[Executable, Executable]:
+    """Intermediates are replaced, as their arrays have been. Features stand."""
+    insert = sqlite.insert if dialect == "sqlite" else postgresql.insert
+    new = insert(Intermediate)
+    latest = {"facts": new.excluded.facts, "checksums": new.excluded.checksums}
+    replacing = new.on_conflict_do_update(index_elements=["key"], set_=latest)
+    return replacing, insert(Features).on_conflict_do_nothing()
 
 
 def generation(stage: Stage) -> int:
@@ -35,9 +51,8 @@ class StoredCase(Case):
     def __init__(self, site: Site, sha256: str, choices: Choices) -> None:
         super().__init__(self._original, choices)
         self.site, self.sha256 = site, sha256
-        with site.database.read() as session:
-            rows = session.scalars(select(Intermediate).filter_by(sha256=sha256))
-            self._stored = {row.key: row for row in rows}
+        rows = site.database.execute(_STORED, {"original": sha256})
+        self._stored = {row.key: row for row in rows}
         self._new_intermediates: list[Json] = []
         self._new_features: list[Json] = []
 
@@ -52,14 +67,10 @@ class StoredCase(Case):
             self._new_features.append(self._identity(stage) | outcome)
 
     def save(self, session: Session) -> None:
-        if self._new_intermediates:
-            new = upsert(session, Intermediate)
-            latest = {"facts": new.excluded.facts, "checksums": new.excluded.checksums}
-            replacing = new.on_conflict_do_update(index_elements=["key"], set_=latest)
-            session.connection().execute(replacing, self._new_intermediates)
-        if self._new_features:
-            first = upsert(session, Features).on_conflict_do_nothing()
-            session.connection().execute(first, self._new_features)
+        new = (self._new_intermediates, self._new_features)
+        for saving, rows in zip(_savings(session.get_bind().dialect.name), new, strict=True):
+            if rows:
+                session.connection().execute(saving, rows)
 
     def _identity(self, stage: Stage) -> Json:
         return {

@@ -93,7 +93,7 @@ def consume(
         set_pdeathsig("SIGKILL")  # on Linux, and even if a hung task never lets a thread run
         end_with_parent(worker_pid)
         site = Site(settings)
-        site.database.name_connections(worker_id)
+        site.database.serve_worker(worker_id)
         runner = _Runner(site, worker_id, post)
         for ending in (signal.SIGINT, signal.SIGTERM):
             signal.signal(ending, runner.leave)

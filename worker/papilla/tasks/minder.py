@@ -51,11 +51,13 @@ class Minder:
     def _watch(self, elapsed: float) -> None:
         children = self._pool.children
         claims: dict[tuple[int | None, int], Claim] = {}
-        for pid, claim in self._site.ledger.claims_of(self._worker_id):
-            if pid in children:
-                claims[pid, claim.id] = claim
-            else:
+        for claim in self._site.ledger.claims_of(self._worker_id):
+            if claim.pid not in children:
                 self._fail(claim, "it ended the process that was working on it")
+            elif children[claim.pid].post.unit == claim.id:
+                claims[claim.pid, claim.id] = claim
+            else:  # it has just been committed, or the database has crashed and forgotten that
+                self._site.ledger.postpone(claim)
         self._watches = {pid: watch for pid, watch in self._watches.items() if pid in children}
         for pid, child in list(children.items()):
             watch, unit, taken = self._watches.get(pid), child.post.unit, child.post.taken

@@ -45,7 +45,7 @@ def run_worker(
     site = Site.open(settings)
     store_url(settings), site.ledger.broker
     worker_id = f"{socket.gethostname()[:40]}-{os.getpid()}-{secrets.token_hex(3)}"
-    site.database.name_connections(worker_id)
+    site.database.serve_worker(worker_id)
     queues = [queue_name(pool, build()) for pool in pools]
     main = partial(consume, settings, worker_id, os.getpid(), queues)
     pool = Pool(processes or cpu_budget().count, main, site.database)

@@ -1,0 +1,71 @@
+"""Faults for every Python process that has this folder on its path, as files in $FAULTS say.
+
+A file `ACTION-TASK-SUBJECT` applies to that task when its arguments contain the subject.
+"""
+
+import ctypes
+import errno
+import os
+import signal
+import time
+from pathlib import Path
+
+from papilla.jobs import ledger, store
+from papilla.tasks import catalogue
+
+FAULTS = Path(os.environ["FAULTS"])
+
+
+def hold(rule):
+    """The first process to come waits, with its id in a file, until that file is removed."""
+    held = FAULTS / f"held-{os.getpid()}"
+    try:
+        rule.rename(held)
+    except FileNotFoundError:
+        return
+    while held.exists():
+        time.sleep(0.02)
+
+
+def hang(_):
+    """In C, deaf to SIGTERM, and without letting any other thread run."""
+    while True:
+        ctypes.PyDLL(None).pause()
+
+
+def poison(_):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def apply_rules(task, arguments):
+    for rule in FAULTS.glob(f"*-{task}-*"):
+        action, _, subject = rule.name.split("-")
+        if subject in str(arguments):
+            {"hold": hold, "hang": hang, "poison": poison}[action](rule)
+
+
+def find_faulty_task(name, find=catalogue.find_task):
+    def task(site, claim, **arguments):
+        apply_rules(name, arguments)
+        return find(name)(site, claim, **arguments)
+
+    return task
+
+
+def report_faultily(self, session, claim, report=ledger.Ledger._report, **ending):
+    """The task `commit` is the moment at which a transaction holds the most locks."""
+    messages = report(self, session, claim, **ending)
+    apply_rules("commit", claim.arguments)
+    return messages
+
+
+class FillingStore(store.LocalStore):
+    def put(self, *arguments, **options):
+        if (FAULTS / "full").exists():
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return super().put(*arguments, **options)
+
+
+catalogue.find_task = find_faulty_task
+ledger.Ledger._report = report_faultily
+store.LocalStore = FillingStore
