@@ -1,29 +1,33 @@
 """The stage that embeds the disc's region with a pretrained encoder. It needs the `deep` extra."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from papilla.pipeline.disc import DISC, field_and_disc
+from papilla.pipeline.disc import DISC
 from papilla.pipeline.finding import FeatureGroup
 from papilla.pipeline.stage import Case, Output, Stage
 from papilla.schema.digests import digest
 from papilla.schema.errors import Refusal
 
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
 DEFAULT_ENCODER = "facebook/dinov2-small"
 ENCODER_FILES = ("*.json", "*.safetensors")  # no pickle and no code
 
 
-def deep_stage(finding: str, version: int, discs: float, side: int) -> Stage:
-    """It shows the encoder a square `discs` disc diameters wide, at `side` pixels."""
+def deep_stage(finding: str, version: int, portrait: Callable[[Case], "NDArray"]) -> Stage:
+    """`portrait` draws what the encoder is shown."""
 
     def embed(case: Case) -> Output:
         folder = encoder_folder(case.choices.encoder, case.choices.encoder_revision)
-        from papilla.imaging.features.deep import measure
+        from papilla.imaging.features.encoder import load_encoder  # only now known to be there
 
-        return {"vector": measure(case.photograph, *field_and_disc(case), folder, discs, side)}
+        return {"vector": load_encoder(folder).embed(portrait(case))}
 
     return Stage(f"{finding}_deep", version, embed, (DISC,), lambda chosen: chosen.encoder_revision)
 

@@ -31,7 +31,7 @@ def measure(photograph: Photograph, field: Field, disc: Disc) -> NDArray[np.floa
     if not photograph.in_colour:
         raise Declined("the photograph is greyscale, and the edema features need colour")
     side = SIDE + 2 * MARGIN
-    view = field.view(disc.x, disc.y, _region_width(field, disc) * side / SIDE, side)
+    view = field.view(disc.x, disc.y, region_width(field, disc) * side / SIDE, side)
     inside = field.mask(view)
     on_disc = view.fill(disc.outline) & inside
     middle, region = np.s_[side // 2 - 1 : side // 2 + 1], np.s_[MARGIN:-MARGIN, MARGIN:-MARGIN]
@@ -62,7 +62,7 @@ def _softened(pixels: NDArray[np.uint8], inside: NDArray[np.bool_]) -> NDArray:
     return cv2.convertScaleAbs(cv2.GaussianBlur(cv2.merge(channels), (0, 0), BLUR))
 
 
-def _region_width(field: Field, disc: Disc) -> float:
+def region_width(field: Field, disc: Disc) -> float:
     """A third of the retina, or the whole of a crop; in between, with no jump."""
     if field.rimmed:
         return max(REGION_SHARE * field.diameter, LEAST_DISCS * disc.diameter)

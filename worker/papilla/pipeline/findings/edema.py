@@ -1,12 +1,16 @@
 """Optic disc edema: 27 features of the disc's region, and a linear SVM in 5 folds."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from papilla.learning.protocol import Protocol
 from papilla.pipeline.deep import deep_stage, with_deep
 from papilla.pipeline.disc import DISC, field_and_disc
 from papilla.pipeline.finding import FeatureGroup, Finding
 from papilla.pipeline.stage import Case, Output, Stage
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 def _measure(case: Case) -> Output:
@@ -27,8 +31,14 @@ def _spare_names() -> Sequence[str]:
     return EXTRA_NAMES
 
 
+def _portrait(case: Case) -> "NDArray":
+    from papilla.imaging.features.portraits import colour_portrait
+
+    return colour_portrait(case.photograph, *field_and_disc(case))
+
+
 EDEMA = Stage("edema", 1, _measure, needs=(DISC,))
-DEEP = deep_stage("edema", version=1, discs=2.5, side=224)
+DEEP = deep_stage("edema", version=1, portrait=_portrait)
 
 FINDING = Finding(
     name="edema",

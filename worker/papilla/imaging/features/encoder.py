@@ -1,4 +1,4 @@
-"""A pretrained encoder's embedding of the disc's region. It needs PyTorch and transformers."""
+"""A pretrained encoder's embedding of a picture. It needs PyTorch and transformers."""
 
 import inspect
 import json
@@ -10,15 +10,9 @@ import torch
 import transformers
 from numpy.typing import NDArray
 
-from papilla.imaging.disc.shape import Disc
-from papilla.imaging.field import Field
-from papilla.imaging.outcomes import Declined
-from papilla.imaging.photograph import Photograph
 from papilla.schema.errors import Refusal
 
 IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
-RETINA = np.float32([170, 95, 55])  # the colour that every region's median is brought to
-DARKEST = 8  # a channel below this level holds only noise, and gains no further
 
 
 class Encoder:
@@ -55,20 +49,3 @@ class Encoder:
 
 
 load_encoder = cache(Encoder)
-
-
-def measure(
-    photograph: Photograph, field: Field, disc: Disc, folder: Path, discs: float, side: int
-) -> NDArray[np.float32]:
-    """The embedding of a square `discs` disc diameters wide, sampled at `side` pixels."""
-    if not photograph.in_colour:
-        raise Declined("the photograph is greyscale, and the deep features need colour")
-    view = field.view(disc.x, disc.y, discs * disc.diameter, side)
-    pixels, inside = view.sample(photograph).astype(np.float32), field.mask(view)
-    if not inside.any():
-        raise Declined("the disc lies outside the retina that the photograph shows")
-    usual = np.median(pixels[inside], axis=0)
-    pixels[~inside] = usual
-    # A camera's exposure and white balance are gains, which would otherwise lead the embedding.
-    pixels *= RETINA / np.maximum(usual, DARKEST)
-    return load_encoder(folder).embed(pixels.clip(0, 255))

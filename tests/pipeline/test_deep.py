@@ -1,0 +1,73 @@
+"""Deep features: the message without their extra, and real encoders with it."""
+
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+
+from papilla.pipeline import deep
+from papilla.schema.errors import Refusal
+from tests.deployments import read_table
+from tests.shared import real
+
+needs_extra = pytest.mark.skipif(not find_spec("transformers"), reason="needs the deep extra")
+
+
+def test_the_missing_extra_is_named_before_any_work(laptop, edema_cohort, monkeypatch):
+    monkeypatch.setattr(deep, "find_spec", lambda _: None)
+    with pytest.raises(Refusal, match=r"\[deep\]"):
+        laptop.call("run", edema_cohort, "--target", "edema", "--features", "combined")
+    assert not laptop.settings.home.exists()
+
+
+@pytest.mark.slow
+@needs_extra
+def test_the_embedding_is_what_the_librarys_own_preprocessing_gives():
+    import transformers
+
+    from papilla.imaging.features.encoder import load_encoder
+
+    folder = deep.encoder_folder(*deep.pin_encoder(None))
+    model = transformers.AutoModel.from_pretrained(folder)
+    processor = transformers.AutoImageProcessor.from_pretrained(folder)
+    pixels = np.random.default_rng(0).integers(0, 256, (224, 224, 3), np.uint8)
+    inputs = processor(pixels, do_resize=False, do_center_crop=False, return_tensors="pt")
+    tokens = model(**inputs).last_hidden_state[0].detach().numpy()
+
+    expected = np.concatenate([tokens[0], tokens[1:].mean(axis=0)])
+    assert load_encoder(folder).embed(pixels) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.slow
+@needs_extra
+def test_a_folder_encoder_trains_and_scores_until_its_weights_change(
+    laptop, edema_cohort, tmp_path
+):
+    import transformers
+
+    def save(seed):
+        transformers.set_seed(seed)
+        shape = transformers.ResNetConfig(hidden_sizes=[8, 16], depths=[1, 1], embedding_size=8)
+        transformers.ResNetModel(shape).save_pretrained(tmp_path / "encoder")
+
+    save(seed=0)
+    options = ("--features", "combined", "--encoder", tmp_path / "encoder")
+    assert laptop.run("run", edema_cohort, "--target", "edema", *options)["auc"] > 0.9
+    predict = ("predict", "edema:1", edema_cohort / "edema", "--out", tmp_path / "scores.csv")
+    assert laptop.run(*predict)["positive"] == 12
+    assert {"log_odds_deep", "log_odds_glcm"} < read_table(tmp_path / "scores.csv")[0].keys()
+
+    save(seed=1)
+    with pytest.raises(AssertionError, match="no longer has the weights"):
+        laptop.run(*predict)
+
+
+@pytest.mark.slow
+@needs_extra
+def test_the_default_encoder_tells_real_swollen_discs_from_normal_ones(laptop, tmp_path):
+    for name in ("Normal", "Papilledema"):
+        (tmp_path / "crops" / name).mkdir(parents=True)
+        for file in sorted((real("edema_crops") / name).iterdir())[:30]:
+            (tmp_path / "crops" / name / file.name).symlink_to(file)
+    result = laptop.run("run", tmp_path / "crops", "--target", "edema", "--features", "deep")
+    assert result["auc"] > 0.9
