@@ -20,7 +20,7 @@ from papilla.operations.site import Site
 from papilla.schema.base import Json, batches, upsert
 from papilla.schema.database import lock
 from papilla.schema.errors import Refusal
-from papilla.schema.jobs import failed_children
+from papilla.schema.jobs import child_results, failed_children
 from papilla.schema.photographs import ORIGINALS_LOCK, READ_AGAIN, Original, Photograph
 from papilla.sources.reading import read
 from papilla.sources.records import Location
@@ -87,18 +87,21 @@ def finish_batch(site: Site, claim: Claim) -> Done:
 
 
 def finish_import(
-    site: Site, claim: Claim, parcel: str | None, afterwards: Json | None
+    site: Site, claim: Claim, parcel: str | None, afterwards: Json | None, after: str | None = None
 ) -> Done | Wait:
+    """`after` is the stage of the work that has run afterwards, whose result is the import's."""
     if afterwards:
-        then = Work(claim.task, {"parcel": parcel, "afterwards": None}, IMPORT)
+        arguments = {"parcel": parcel, "afterwards": None, "after": afterwards["stage"]}
+        then = Work(claim.task, arguments, IMPORT)
         return Wait([Work(**afterwards)], then, lambda session: _enrol_failures(session, claim.id))
     group_duplicates = find_duplicates(site)
     if parcel:
         site.store.delete(site.store.paths(parcel))
 
-    def write(session: Session) -> None:
+    def write(session: Session) -> Json | None:
         _enrol_failures(session, claim.id)
         group_duplicates(session)
+        return child_results(session, claim.id, after)[0] if after else None
 
     return Done(write=write)
 
