@@ -107,7 +107,7 @@ def _background(smooth: NDArray[np.float32]) -> NDArray[np.float32]:
     return cv2.morphologyEx(padded, cv2.MORPH_CLOSE, element)[reach:-reach, reach:-reach]
 
 
-def _arcs(depth: NDArray[np.float32], disc: NDArray[np.float32]) -> NDArray[np.float32]:
+def _arcs(depth: NDArray, disc: NDArray) -> NDArray[np.float32]:
     """The depth that follows the disc's outline: pigment and shadow, since vessels cross it."""
     reach, length = ARC_REACH // REDUCTION, ARC // REDUCTION | 1
     outline = _along_rays(disc, np.arange(_CENTRE)[None]).sum(axis=1) - 0.5
