@@ -98,12 +98,12 @@ def finish_import(
     if parcel:
         site.store.delete(site.store.paths(parcel))
 
-    def write(session: Session) -> Json | None:
+    def write(session: Session) -> None:
         _enrol_failures(session, claim.id)
         group_duplicates(session)
-        return child_results(session, claim.id, after)[0] if after else None
 
-    return Done(write=write)
+    with site.database.read() as session:
+        return Done(child_results(session, claim.id, after)[0] if after else None, write)
 
 
 def _batch(origin_id: int, entries: Sequence[Json], author: str) -> Work:
