@@ -11,7 +11,7 @@ from papilla.imaging.photograph import Photograph
 from papilla.imaging.synthetic import draw
 from papilla.imaging.vessels.levels import Feedback
 from papilla.imaging.vessels.region import MEASURED
-from papilla.imaging.vessels.tuning import GRID, MarkedRegion, compare_methods, grid_search
+from papilla.imaging.vessels.tuning import GRID, METHODS, MarkedRegion, try_rules
 from papilla.schema.errors import Refusal
 from tests.imaging.phantoms import DISC, EVERYWHERE, dice, photographed, segmented, spokes
 from tests.shared import real
@@ -32,7 +32,7 @@ def test_the_grid_is_the_papers():
 
 
 def test_the_adaptive_trial_scores_the_mask_that_the_product_makes(region):
-    adaptive, *fixed = compare_methods([region])
+    adaptive, *fixed = try_rules([region], METHODS)
     mask, expert = segmented(region.green)[MEASURED], region.expert[MEASURED]
     assert adaptive.dice == pytest.approx(dice(mask, expert))
     assert adaptive.specificity == pytest.approx(1 - mask[~expert].mean())
@@ -42,15 +42,15 @@ def test_the_adaptive_trial_scores_the_mask_that_the_product_makes(region):
 
 def test_the_search_prefers_feedback_that_reaches_faint_vessels(region):
     never, eager = Feedback(0.9, 1.0, 0.5), Feedback(0.005, 0.15, 0.002)
-    best, worst = grid_search([region], [never, eager])
-    assert (best.rule, worst.rule) == (eager, never)
+    best, worst = try_rules([region], [eager, never])
+    assert best.score > worst.score
     assert best.sensitivity > worst.sensitivity + 0.2
 
 
 def test_masks_without_vessels_are_refused(region):
     for regions in ([], [replace(region, expert=~EVERYWHERE)]):
         with pytest.raises(Refusal, match="no thin vessels"):
-            compare_methods(regions)
+            try_rules(regions, METHODS)
 
 
 def test_a_mask_of_another_size_is_refused():

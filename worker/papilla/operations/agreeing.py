@@ -11,8 +11,7 @@ from papilla.imaging.disc.agreement import agreement
 from papilla.imaging.outcomes import Declined, NoResult, Unreadable
 from papilla.imaging.photograph import Photograph as Decoded
 from papilla.imaging.pictures import mask_png
-from papilla.imaging.vessels.levels import MOST_LEVELS, Feedback
-from papilla.imaging.vessels.tuning import GRID, MarkedRegion, Rule, Trial, try_rules
+from papilla.imaging.vessels.tuning import GRID, METHODS, MarkedRegion, Trial, try_rules
 from papilla.jobs.store import mask_path, original_path
 from papilla.operations.exporting import readable_photographs
 from papilla.operations.site import Site
@@ -65,20 +64,19 @@ def measure_agreement(
                 problems.append({"file": photograph.file, "reason": str(error)})
             advance()
 
-    methods: list[Rule] = [Feedback(), *range(1, MOST_LEVELS + 1)]
     marked = regions()
     first = next(marked, None)
     trials = (
-        try_rules(chain([first], marked), [*methods, *(GRID if search else ())]) if first else []
+        try_rules(chain([first], marked), [*METHODS, *(GRID if search else ())]) if first else []
     )
-    best = sorted(trials[len(methods) :], key=lambda trial: -trial.score)[:BEST_SETTINGS]
+    best = sorted(trials[len(METHODS) :], key=lambda trial: -trial.score)[:BEST_SETTINGS]
     return {
         "discs": [
             {"label": label, "method": method, "photographs": len(rows)}
             | {name: fmean(row[name] for row in rows) for name in rows[0]}
             for (label, method), rows in sorted(discs.items())
         ],
-        "vessels": [_trial_row(trial) for trial in trials[: len(methods)]],
+        "vessels": [_trial_row(trial) for trial in trials[: len(METHODS)]],
         "search": [_trial_row(trial) for trial in best],
         "problems": problems,
     }

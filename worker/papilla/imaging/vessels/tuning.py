@@ -29,6 +29,7 @@ GRID = tuple(
 )  # ten values of each up to 0.1, 0.15 and 0.02, with frac_min < frac_lo < frac_up
 
 Rule = Feedback | int  # adaptive, or one level for every window
+METHODS: tuple[Rule, ...] = (Feedback(), *range(1, MOST_LEVELS + 1))
 
 
 @dataclass(frozen=True)
@@ -66,16 +67,6 @@ class Trial:
     def score(self) -> float:
         """What the paper maximises."""
         return 2 * self.sensitivity + self.specificity
-
-
-def grid_search(regions: Iterable[MarkedRegion], grid: Sequence[Feedback] = GRID) -> list[Trial]:
-    """Every setting of the feedback, best first."""
-    return sorted(try_rules(regions, grid), key=lambda trial: -trial.score)
-
-
-def compare_methods(regions: Iterable[MarkedRegion]) -> list[Trial]:
-    """The adaptive method, then each level of enhancement applied everywhere."""
-    return try_rules(regions, [Feedback(), *range(1, MOST_LEVELS + 1)])
 
 
 def try_rules(regions: Iterable[MarkedRegion], rules: Sequence[Rule]) -> list[Trial]:
