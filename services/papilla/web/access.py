@@ -35,13 +35,14 @@ class Rule:
     role: str
     audited: bool | None = None  # by default, all but reading is
     probe: bool = False  # called by machines, under any host name, and never with a cookie
+    takes_file: bool = False  # as its body, whose size it limits itself
 
 
-def allow(role: str, audited: bool | None = None, probe: bool = False) -> Callable[[View], View]:
-    """Open a view to this role and those above it."""
+def allow(role: str, **terms: bool) -> Callable[[View], View]:
+    """Open a view to this role and those above it. `terms` are the other fields of `Rule`."""
 
     def declare(view: View) -> View:
-        vars(view)["rule"] = Rule(role, audited, probe)
+        vars(view)["rule"] = Rule(role, **terms)
         view.__doc__ = f"{inspect.getdoc(view) or ''}\n\nRole: {role}."  # for OpenAPI
         return view
 
@@ -71,6 +72,8 @@ def guard() -> None:
         if rule is None or not g.user.may(rule.role):
             needed = f"the {rule.role} role" if rule else "a role"
             abort(403, f"This needs {needed}, and yours is {g.user.role}. Ask an admin.")
+        if rule.takes_file:
+            _admit_file()
     if not (by_token() and g.get("user")):  # a browser never adds a token of its own accord
         csrf.protect()
 
@@ -85,6 +88,14 @@ def protect(response: Response) -> Response:
     if settings().behind_tls:
         response.headers["Strict-Transport-Security"] = "max-age=31536000"
     return response
+
+
+def _admit_file() -> None:
+    if request.mimetype in ("multipart/form-data", "application/x-www-form-urlencoded"):
+        abort(415, "Send the file itself as the body, as `curl -T FILE` does, and not a form.")
+    if "Transfer-Encoding" in request.headers:
+        abort(411, "Send the file with a Content-Length.")
+    request.max_content_length = (request.content_length or 0) + 1
 
 
 def _bearer() -> str | None:

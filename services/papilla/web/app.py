@@ -20,7 +20,7 @@ from papilla.web.specification import publish_specification
 from papilla.web.templating import equip_templates
 from papilla.web.trail import write_trail
 
-MAX_BODY = 1_000_000  # bytes; the views that take files raise it
+MAX_BODY = 1_000_000  # bytes; but for the views that take a file
 
 
 class _Id(IntegerConverter):

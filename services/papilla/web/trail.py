@@ -29,16 +29,17 @@ def write_trail(response: Response) -> Response:
     if response.status_code == 403 or (changes if rule.audited is None else rule.audited):
         action = request.endpoint.rpartition(".")[2].replace("_", " ")
         succeeded = response.status_code < 400
+        details = _details(rule.takes_file)
         try:
             with site().database.write() as session:
-                record(session, author, action, _details(), request.remote_addr, succeeded)
+                record(session, author, action, details, request.remote_addr, succeeded)
         except Outage as error:
             log.error("not in the audit trail: %s by %s: %s", action, author, error)
     return response
 
 
-def _details() -> dict[str, str]:
-    small = request.is_json and 0 < (request.content_length or 0) < 100_000
+def _details(takes_file: bool) -> dict[str, str]:
+    small = request.is_json and not takes_file and 0 < (request.content_length or 0) < 100_000
     body = request.get_json(silent=True) if small else None
     said = (body if isinstance(body, dict) else {}) | request.args.to_dict()
     said = dict(list(said.items())[:30]) | (request.view_args or {}) | g.get("details", {})

@@ -151,14 +151,15 @@ def train_model(body: Training) -> Json:
 
 
 @api.post("/models/import")
-@allow(ADMIN)
+@allow(ADMIN, takes_file=True)
 @api.output(Model, status_code=201)
 def import_model() -> Json:
     """Add an exported version, which is not promoted.
 
     The request's body is the exported file.
     """
-    request.max_content_length = MAX_BYTES
+    if (request.content_length or 0) > MAX_BYTES:
+        abort(413)
     content = parse_model_file(request.get_data())
     with site().database.write() as session:
         version = transfer.import_model(session, content, user().name)

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Self
 
-from flask import abort, request
+from flask import request
 from pydantic import Field, model_validator
 
 from papilla.operations import intake, uploads
@@ -93,7 +93,7 @@ def begin_upload() -> Json:
 
 
 @api.put("/uploads/<upload_id>/files")
-@allow(EDITOR, audited=False)
+@allow(EDITOR, audited=False, takes_file=True)
 @api.query(FileName)
 @api.output(Upload)
 def upload_file(upload_id: str, query: FileName) -> Json:
@@ -101,11 +101,7 @@ def upload_file(upload_id: str, query: FileName) -> Json:
 
     The request's body is the file itself.
     """
-    if (size := request.content_length) is None:
-        abort(411, "Send the file with a Content-Length.")
-    if request.mimetype in ("multipart/form-data", "application/x-www-form-urlencoded"):
-        abort(415, "Send the file itself as the body, as `curl -T FILE` does, and not a form.")
-    request.max_content_length = size + 1
+    size = request.content_length or 0
     return uploads.stage_file(
         *(site(), upload_id, user().name, query.name, request.stream, size),
         most_files=settings().upload_files,

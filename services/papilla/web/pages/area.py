@@ -33,6 +33,6 @@ class Pages(Area):
                 return render_template(template, **{"query": arguments.get("query")} | shown)
 
             checked = self.query(query)(render) if query else render
-            return self.get(path)(allow(role, audited)(checked))
+            return self.get(path)(allow(role, audited=audited)(checked))
 
         return declare

@@ -25,6 +25,14 @@ class Watching(Paging):
 
 
 @pages.app_template_filter()
+def stage_title(stage: str) -> str:
+    """What a stage's units are, where its name would mislead."""
+    return {"files": "Batches of files", "windows": "Batches of windows"}.get(
+        stage, stage.capitalize()
+    )
+
+
+@pages.app_template_filter()
 def elapsed(job: Json) -> float:
     end = datetime.fromisoformat(job["finished_at"]) if job["finished_at"] else utc_now()
     return (end - datetime.fromisoformat(job["created_at"])).total_seconds()

@@ -22,7 +22,7 @@ def start(session: Session, query: Preset) -> Json:
     return {
         "models": models.scoring_models(session),
         "names": datasets.dataset_names(session),
-        "new_name": f"Scored {utc_now():%Y-%m-%d %H:%M:%S} UTC",
+        "new_name": f"Upload {utc_now():%Y-%m-%d %H:%M:%S} UTC",
         "listed": query.window.of_list(worklists.scored_cohorts(session)),
     }
 

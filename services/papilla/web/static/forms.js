@@ -7,6 +7,9 @@
 
 import { call, element, toast } from "./api.js";
 
+// Not form.dataset, which a field named "dataset" would hide.
+const option = (form, name) => form.getAttribute(`data-${name}`);
+
 export function fieldsOf(form, submitter) {
   const body = {};
   for (const field of form.elements) {
@@ -39,7 +42,7 @@ export function explain(form, fault) {
   const invalid = Object.entries(fault.fields ?? {});
   const text = invalid.map(([name, why]) => `${labelOf(name) ?? name}: ${why}.`).join(" ");
   return (text || fault.message)
-    .replace(/--([a-z]+)/g, (option, name) => labelOf(name) ?? option)
+    .replace(/--([a-z]+)/g, (flag, name) => labelOf(name) ?? flag)
     .replace(/ `papilla [^`]*` (shows|puts) [^.]*\./, "");
 }
 
@@ -68,12 +71,12 @@ function reveal(secret) {
 }
 
 function goOn(form, answer) {
-  const { then, done } = form.dataset;
+  const [then, done, secret] = ["then", "done", "reveal"].map((name) => option(form, name));
   const fill = (text) => text.replace(/{(\w+)}/g, (_, name) => answer[name]);
   const job = answer.job ?? answer.jobs?.[0];
   form.closest("dialog")?.close();
-  if (form.dataset.reveal) return reveal(answer[form.dataset.reveal]);
-  if (job && "follow" in form.dataset) return location.assign(`/jobs/${job}?follow=1`);
+  if (secret) return reveal(answer[secret]);
+  if (job && form.matches("[data-follow]")) return location.assign(`/jobs/${job}?follow=1`);
   if (done) sessionStorage.setItem("toast", fill(done));
   if (then) location.assign(fill(then));
   else location.reload();
@@ -81,13 +84,13 @@ function goOn(form, answer) {
 
 document.addEventListener("submit", async (event) => {
   const { target: form, submitter } = event;
-  if (!form.dataset.api || submitter?.hasAttribute("formaction")) return;
+  if (!option(form, "api") || submitter?.hasAttribute("formaction")) return;
   event.preventDefault();
   if (form.ariaBusy === "true") return;
   form.ariaBusy = "true";
   form.querySelector(".fault")?.remove();
   try {
-    goOn(form, await call(...form.dataset.api.split(" "), fieldsOf(form, submitter)));
+    goOn(form, await call(...option(form, "api").split(" "), fieldsOf(form, submitter)));
   } catch (fault) {
     complain(form, fault);
   } finally {

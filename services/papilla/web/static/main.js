@@ -1,9 +1,7 @@
 // What every page has.
 
 import { toast } from "./api.js";
-import "./forms.js";
 import { load } from "./live.js";
-import "./upload.js";
 
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("button");

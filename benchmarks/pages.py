@@ -1,0 +1,211 @@
+"""How fast the dashboard's lists answer with 100,000 photographs registered.
+
+    python -m benchmarks.pages [--photographs N] [--database-url URL]
+
+The rows are synthetic, and are written straight into the tables: no list reads a photograph's
+file. All are in one dataset, which is the slowest case. All have been trained on and scored, and
+a job with a unit for each is half done. A PostgreSQL database must be empty.
+"""
+
+import argparse
+import hashlib
+import json
+import random
+import re
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+from sqlalchemy import func, insert, select, text
+
+from papilla.jobs.work import PHOTOGRAPH_POOL, queue_name
+from papilla.learning.evaluation import assess
+from papilla.operations.credentials import issue_token
+from papilla.operations.site import Site
+from papilla.operations.users import add_user
+from papilla.pipeline.finding import build
+from papilla.pipeline.recipe import Recipe
+from papilla.schema.base import Base, Json, batches
+from papilla.schema.datasets import Dataset, Origin
+from papilla.schema.errors import Refusal
+from papilla.schema.jobs import DONE, FAILED, PENDING, RUNNING, Job, Unit
+from papilla.schema.models import CROSS_VALIDATION, TRAINING, Member, Metrics, ModelVersion
+from papilla.schema.photographs import Label, Original, Photograph
+from papilla.schema.scores import StoredScore
+from papilla.schema.users import ADMIN, AuditEvent
+from papilla.web.app import create_app
+from papilla.web.settings import WebSettings
+
+TARGET_MS = 200
+VERSIONS, JOBS = 50, 2000
+FILTERS = (
+    *("label=positive", "label=negative", "label=none", "status=unreadable", "status=readable"),
+    *("search=123", "model=edema:1", "model=edema:1&verdict=negative&label=negative"),
+    "model=edema:1&lowest=0.2&highest=0.8",
+)
+LISTS = [
+    *(
+        f"{prefix}{path}"
+        for prefix in ("", "/api/v1")
+        for path in ("/datasets", "/datasets/1/problems", "/datasets/1/duplicates", "/models")
+        + ("/models/edema:1/mistakes", "/jobs", f"/jobs/{JOBS}", "/schedules")
+    ),
+    *(
+        f"{gallery}?{chosen}"
+        for gallery in ("/datasets/1", "/api/v1/datasets/1/photographs")
+        for chosen in ("", *FILTERS)
+    ),
+    *(
+        f"{worklist}?{chosen}"
+        for worklist in ("/scoring/1/edema:1", "/api/v1/datasets/1/scores/edema:1")
+        for chosen in ("", "by=patient", "verdict=positive&prevalence=0.02")
+    ),
+    *("/", "/scoring", "/admin/audit", "/admin/users", "/models/edema:1/lineage", "/photographs/9"),
+    *(f"/api/v1/{path}" for path in ("scores", "audit", "users", "workers")),
+    *(f"/api/v1/{path}" for path in (f"jobs/{JOBS}/failures", "models/edema:1/left-out")),
+]
+
+
+def _cohort(photographs: int) -> Iterator[Json]:
+    """A row for each photograph, with the columns of all its tables."""
+    chance = random.Random(0)
+    for number in range(1, photographs + 1):
+        own, earlier = (hashlib.sha256(b"%d" % n).hexdigest() for n in (number, number - 1))
+        readable, risk = number % 200 != 0, chance.random()
+        yield {
+            "id": number,
+            "photograph_id": number,
+            "position": number,
+            "group": number // 2,
+            "file": f"clinic-{chance.randrange(20)}/{chance.randrange(10**8):08}-{number}.jpg",
+            "sha256": own if readable else None,
+            "duplicate_group": earlier if number % 100 == 50 else own,
+            "problem": None if readable else "the file is truncated",
+            "withdrawn": number % 500 == 7,
+            "patient": f"P{chance.randrange(photographs // 2)}" if number % 10 else None,
+            "positive": chance.random() < risk**3,
+            "status": "ok" if readable else "failed",
+            "probability": risk if readable else None,
+            "decision": ("positive" if risk > 0.8 else "negative") if readable else None,
+            "unfamiliar": number % 97 == 0,
+        }
+
+
+def _insert(site: Site, table: type[Base], rows: Iterable[Json], **same: object) -> None:
+    columns = table.__table__.columns.keys()
+    full = [{name: row[name] for name in columns if name in row} | same for row in rows]
+    for batch in batches(full):
+        with site.database.write() as session:
+            session.connection().execute(insert(table), batch)
+
+
+def _metrics() -> Json:
+    scores = np.linspace(0.01, 0.99, 2000)
+    labels = np.random.default_rng(0).random(len(scores)) < scores
+    shortcut = {"rivals": False, "auc": 0.5, "cue": "size", "sentence": "Synthetic."}
+    figures = assess(labels, np.arange(len(scores)), scores, scores > 0.5, 0, {})
+    return figures | {"shortcut": shortcut}
+
+
+def fill(site: Site, photographs: int) -> None:
+    rows = list(_cohort(photographs))
+    missing = [
+        {"file": str(n), "reason": "no file", "kind": "row_without_file"} for n in range(500)
+    ]
+    _insert(site, Dataset, [{"name": "synthetic"}])
+    origin = {"path": "/synthetic", "source": "sheet", "options": {}, "problems": missing}
+    _insert(site, Origin, [origin], dataset_id=1, lasting=True)
+    shape = {"size": 10**6, "width": 2000, "height": 1500, "mean_colour": [90, 50, 20], "tags": {}}
+    _insert(site, Original, (r for r in rows if r["sha256"]), fingerprint=bytes(512), **shape)
+    said = {"attributes": {"camera": "synthetic", "grade": "0"}, "masks": {}, "declared": {}}
+    _insert(site, Photograph, rows, dataset_id=1, origin_id=1, record_digest="0" * 32, **said)
+    _insert(site, Label, (r for r in rows if r["id"] % 20), dataset_id=1, finding="edema")
+
+    versions = [{"number": number + 1, "model_id": number + 1} for number in range(VERSIONS)]
+    about = {"finding": "edema", "meaning": "synthetic", "datasets": ["synthetic"], "seed": 0}
+    about |= {"recipe": Recipe("edema").to_json(), "protocol": {}, "author": "benchmark"}
+    _insert(
+        site, ModelVersion, versions, parameters={"prevalence": 0.25, "threshold": 0.8}, **about
+    )
+    _insert(site, Metrics, versions, scope=CROSS_VALIDATION, auc=0.9, values=_metrics())
+    members = (row | {"decision": row["decision"] == "positive"} for row in rows)
+    _insert(site, Member, members, model_id=1, role=TRAINING, dataset="synthetic")
+    for model_id in (1, 2):
+        _insert(site, StoredScore, rows, model_id=model_id, dataset_id=1)
+
+    jobs = [{"digest": str(n), "state": RUNNING if n == JOBS - 1 else DONE} for n in range(JOBS)]
+    _insert(site, Job, jobs, kind="scoring", title="Score", build=build(), urgent=False, author="b")
+    units = (
+        {"state": PENDING if 2 * n > photographs else DONE if n % 200 else FAILED}
+        | {"reason": None if n % 200 or 2 * n > photographs else "it took too long", "rank": n}
+        for n in range(photographs)
+    )
+    work = {"stage": "photographs", "task": "measure_photograph", "arguments": {}}
+    queue = queue_name(PHOTOGRAPH_POOL, build())
+    _insert(site, Unit, units, job_id=JOBS, queue=queue, since=time.time(), **work)
+    event = {"author": "benchmark", "action": "open photograph", "details": {}, "succeeded": True}
+    _insert(site, AuditEvent, [{}] * photographs, **event)
+    if not site.database.is_sqlite:
+        with site.database.read() as session:  # as autovacuum would, within a minute
+            session.execute(text("VACUUM ANALYZE"))
+
+
+def time_lists(site: Site, repeats: int) -> Json:
+    """Each list's 95th percentile in ms, over its first page, its last, and pages between."""
+    with site.database.write() as session:
+        token = issue_token(session, add_user(session, "benchmark", ADMIN), "benchmark", 1)["token"]
+    client = create_app(site, WebSettings(home=site.settings.home)).test_client()
+    client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {token}"
+    found = {}
+    for address in LISTS:
+        first = client.get(address)  # this also compiles the template
+        counted = re.search(r"Page 1 of ([\d,]+)|\"pages\":(\d+)", first.text)
+        pages = int((counted[1] or counted[2]).replace(",", "")) if counted else 1
+        spans = []
+        for page in np.linspace(1, pages, repeats).astype(int):
+            began = np.array([time.perf_counter(), time.process_time()])
+            answer = client.get(f"{address}{'&' if '?' in address else '?'}page={page}")
+            spans.append(np.array([time.perf_counter(), time.process_time()]) - began)
+            if answer.status_code != 200:
+                raise RuntimeError(f"{address} answered {answer.status}")
+        wall, cpu = (1000 * np.percentile(spans, 95, axis=0)).round(1).tolist()
+        found[address] = {"pages": pages, "p95_ms": wall, "cpu_p95_ms": cpu}
+    return found
+
+
+def measure(photographs: int = 100_000, database_url: str | None = None, repeats: int = 20) -> Json:
+    """The CPU time is this process's, so it leaves out a PostgreSQL server's."""
+    with tempfile.TemporaryDirectory() as home:
+        servers = {"database_url": database_url, "broker_url": None, "store_url": None}
+        site = Site.open(WebSettings.model_validate({"home": Path(home)} | servers))
+        with site.database.read() as session:
+            if session.scalar(select(func.count(Dataset.id))):
+                raise Refusal("The benchmark fills its database with rows. Give it an empty one.")
+        fill(site, photographs)
+        lists = time_lists(site, repeats)
+        site.database.close()
+    slowest = max(lists, key=lambda address: lists[address]["p95_ms"])
+    return {
+        "photographs": photographs,
+        "database": site.database.url.get_backend_name(),
+        "slowest": slowest,
+        "slowest_p95_ms": lists[slowest]["p95_ms"],
+        "slowest_cpu_p95_ms": max(one["cpu_p95_ms"] for one in lists.values()),
+        "median_p95_ms": float(np.median([one["p95_ms"] for one in lists.values()])),
+        "over_target": [address for address, one in lists.items() if one["p95_ms"] > TARGET_MS],
+        "lists": lists,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--photographs", type=int, default=100_000)
+    parser.add_argument("--database-url", help="of an empty PostgreSQL database; else SQLite")
+    parser.add_argument("--repeats", type=int, default=20, help="requests for each list")
+    print(json.dumps(measure(**vars(parser.parse_args())), indent=2))
+
+
+if __name__ == "__main__":
+    main()
