@@ -12,7 +12,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from unittest import mock
 
@@ -26,6 +26,7 @@ from platformdirs import user_cache_path
 CACHE = (
     Path(tempfile.gettempdir()) if os.geteuid() == 0 else user_cache_path("papilla")
 ) / "papilla-test-servers"
+KEPT_DATABASES = 3
 NOT_YET = (OSError, psycopg.OperationalError, redis.RedisError, BaseError)
 
 
@@ -118,16 +119,20 @@ class Postgres(Server):
     stop_signal = signal.SIGINT  # its fast shutdown
     last_signal = signal.SIGQUIT  # and its immediate one, which saves nothing
 
-    def __init__(self, fsync=False):
-        self.options = ["-c", f"fsync={fsync}"]
+    def __init__(self, *options, password=None):
+        """Without `options`, it does not wait for the disk."""
+        self.options, self.password = options or ("-c", "fsync=off"), password
+        self.databases = []
 
     def prepare(self):
         self.programs = program("postgresql", "initdb").parent
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root
             self.user = pwd.getpwnam("nobody").pw_uid
             os.chown(self.folder, self.user, -1)
-        create = [self.programs / "initdb", "-D", "data", "-U", "papilla", "-A", "trust", "-N"]
+        create = [self.programs / "initdb", "-D", "data", "-U", "papilla", "-N"]
         create += ["-E", "UTF8", "--no-locale"]
+        (self.folder / "password").write_text(self.password or "")
+        create += ["-A", "scram-sha-256", "--pwfile=password"] if self.password else ["-A", "trust"]
         subprocess.run(create, cwd=self.folder, user=self.user, check=True, capture_output=True)
 
     def command(self):
@@ -135,31 +140,42 @@ class Postgres(Server):
         return [self.programs / "postgres", "-D", "data", *where, *self.options]
 
     def answers(self):
-        psycopg.connect(self.url("postgres")).close()
+        self.connect().close()
         return True
 
     def url(self, database):
         return f"postgresql://papilla@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
-        name = f"test_{secrets.token_hex(4)}"
-        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+    def connect(self):
+        return psycopg.connect(self.url("postgres"), password=self.password, autocommit=True)
+
+    def new_database(self, name=None):
+        name = name or f"test_{secrets.token_hex(4)}"
+        with self.connect() as connection:
             connection.execute(f"CREATE DATABASE {name}")
+            self.databases.append(name)
+            if len(self.databases) > KEPT_DATABASES:  # files are quickest to delete while new
+                with suppress(psycopg.errors.ObjectInUse):
+                    connection.execute(f"DROP DATABASE {self.databases.pop(0)}")
         return self.url(name)
 
 
 class Redis(Server):
     """It keeps nothing on disk, so a restart wipes it."""
 
+    def __init__(self, *options):
+        self.options = options or ("--save", "")
+
     def command(self):
         server = program("valkey-server", "redis-server", "valkey-server")
         name = "valkey-server" if "valkey" in server.name else "redis-server"
         where = ["--bind", "127.0.0.1", "--port", str(self.port)]
-        return [server.with_name(name), *where, "--save", ""]
+        return [server.with_name(name), *where, *self.options]
 
     def answers(self):
-        with redis.Redis.from_url(self.url()) as client:
-            return client.ping()
+        with redis.Redis.from_url(self.url()) as client, suppress(redis.AuthenticationError):
+            client.ping()
+        return True
 
     def url(self):
         return f"redis://127.0.0.1:{self.port}/0"

@@ -150,7 +150,7 @@ def stop_outside_transactions(trial, group):
 def test_a_killed_scheduler_fires_each_schedule_once(trial):
     deployment = trial.deployment
     deployment.call("dataset", "add", "clinic", trial.cohort)
-    deployment.call("schedule", "add", "weekly", "edema", "--dataset", "clinic")
+    deployment.call("schedule", "add", "weekly", "--target", "edema", "--dataset", "clinic")
     first = deployment.start("scheduler")
     trial.until((deployment.settings.home / "scheduler.alive").exists)
 

@@ -24,6 +24,7 @@ POLL_SHARE = 0.02  # of the time, at most, is spent asking how far a large job h
 PATIENCE_SECONDS = 60  # with an outage
 MAX_STARTS = 3  # of workers that end without any progress
 STALL_SECONDS = 2  # without progress, between tests of the broker and the store
+RETURN_SECONDS = 5  # for other workers to get ready, or to come back after an outage
 MOST_LOG_BYTES = 2**20
 
 Report = Callable[[list[StageProgress], str | None], None]  # progress, and any outage
@@ -37,6 +38,7 @@ class Attendant:
         self._processes = processes
         self._worker: subprocess.Popen | None = None
         self._starts = 0
+        self._expected: float | None = None  # until when other workers are waited for
         self.log = site.settings.home / "worker.log"
 
     def __enter__(self) -> Self:
@@ -64,7 +66,7 @@ class Attendant:
                 with self._site.database.read() as session:
                     job = get_job(session, job_id)
                     stages, trouble = stage_progress(session, job_id), outage(session, job_id)
-                    served = leases.slots_by_queue(session)
+                    workers = leases.live_workers(session)
                 pause = max(POLL_SECONDS, (time.monotonic() - began) / POLL_SHARE)
                 if stages != before:
                     tested, fault = began, None
@@ -75,8 +77,7 @@ class Attendant:
                     raise Refusal(job.reason or f"Job {job_id} was {job.state}.")
                 if job.build != build():
                     raise Refusal(f"Job {job_id} is from another release. Cancel and retry it.")
-                if any(queue_name(pool, build()) not in served for pool in POOLS):
-                    self._start_worker()
+                self._see_to_workers(workers)
                 if began - tested > STALL_SECONDS:
                     tested = began
                     self._site.ledger.broker.check()
@@ -85,6 +86,7 @@ class Attendant:
             except Outage as error:
                 trouble = fault = str(error)
                 report(stages, trouble)
+                self._expected = time.monotonic() + RETURN_SECONDS
                 pause = 1
             if stages != before:
                 self._starts = 0
@@ -94,10 +96,21 @@ class Attendant:
                 raise Outage(f"{trouble} Once that is put right, the same command resumes the job.")
             time.sleep(min(pause, 2))
 
-    def _start_worker(self) -> None:
-        if self._worker and self._worker.poll() is None:
+    def _see_to_workers(self, workers: list[Worker]) -> None:
+        if self._worker:
+            if self._worker.poll() is not None:
+                self._stop_worker()
             return
-        self._stop_worker()
+        queues = {queue_name(pool, build()) for pool in POOLS}
+        if queues <= {queue for worker in workers if worker.slots for queue in worker.queues}:
+            self._expected = None
+            return
+        if self._expected is None and queues <= {q for worker in workers for q in worker.queues}:
+            self._expected = time.monotonic() + RETURN_SECONDS
+        if time.monotonic() >= (self._expected or 0):
+            self._start_worker()
+
+    def _start_worker(self) -> None:
         if self._starts == MAX_STARTS:
             raise Refusal(f"The workers keep stopping. Their log is {self.log}.")
         self._site.store.probe()

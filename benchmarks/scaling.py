@@ -1,0 +1,227 @@
+"""The pools' throughput, memory and latency, on real PostgreSQL and Redis. It needs two idle cores.
+
+python -m benchmarks.scaling [../shared] [--photographs 100000] [--only ledger|pools|recovery]
+"""
+
+import argparse
+import json
+import os
+import signal
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import psutil
+from sqlalchemy import delete, func, select
+
+from benchmarks import cohorts
+from benchmarks import scaling_rig as rig
+from papilla.jobs.store import INTERMEDIATES
+from papilla.operations.registering import add_dataset, survey
+from papilla.operations.scoring import measure_dataset, score_upload
+from papilla.operations.site import Site
+from papilla.operations.training import Request, train
+from papilla.pipeline.recipe import Recipe
+from papilla.schema.jobs import DONE, RUNNING, Unit
+from papilla.schema.results import Features, Intermediate
+from papilla.sources.options import Options
+from tests.servers import eventually
+
+Figures = dict[str, Any]
+
+Fault = Callable[[psutil.Process, Figures], object]  # of a worker, and the servers
+
+AUTHOR = "benchmark"
+WARM_UP, COHORT, NEW = 12, 96, 5  # full-size photographs
+SHORT_JOB, OUTAGE_SECONDS = 500, 20
+
+
+def measure(shared: Path, photographs: int = 100_000) -> Figures:
+    """About a quarter of an hour."""
+    figures = {"ledger": ledger_growth(photographs), "pools": pools(shared)}
+    return figures | {
+        "workers_per_database": workers_per_database(**figures),
+        "seconds_to_recover": recovery(),
+    }
+
+
+def ledger_growth(photographs: int) -> Figures:
+    small, large = ledger(photographs // 10), ledger(photographs)
+    ratio = large["units_per_second"] / small["units_per_second"]
+    return {"tenth": small, "all": large, "rate_against_a_tenth": round(ratio, 2)}
+
+
+def ledger(photographs: int, scaled: bool = True) -> Figures:
+    """One job with a unit for each photograph, whose stages compute nothing, on two processes."""
+    with (
+        rig.new_site(scaled) as (site, servers),
+        rig.running_workers(site, 1, 2, rig.NO_OP) as crew,
+    ):
+        rig.invent_dataset(site, photographs)
+        parts = {name: [psutil.Process(server.process.pid)] for name, server in servers.items()}
+        parts["workers"] = crew
+        before = {name: rig.cpu_seconds(roots) for name, roots in parts.items()}
+        memory: list[float] = []
+        seconds = rig.await_job(
+            site,
+            measure_dataset(site, Recipe("edema"), "invented", AUTHOR),
+            lambda: memory.append(rig.largest_megabytes(crew)),
+        )
+        spent = {name: rig.cpu_seconds(roots) - before[name] for name, roots in parts.items()}
+        with site.database.read() as session:
+            assert session.scalar(select(func.count(Features.key))) == photographs
+    quarter = max(1, len(memory) // 4)
+    return {
+        "photographs": photographs,
+        "units_per_second": round(photographs / seconds),
+        "cpu_ms_per_unit": {name: round(1000 * s / photographs, 2) for name, s in spent.items()},
+        "largest_process_mb": {
+            "second_quarter": round(median(memory[quarter : 2 * quarter] or memory)),
+            "last_quarter": round(median(memory[-quarter:])),
+            "peak": round(max(memory)),
+        },
+    }
+
+
+def pools(shared: Path) -> Figures:
+    """NVD's features of 12-megapixel photographs, on one and on two warm workers."""
+    with tempfile.TemporaryDirectory() as scratch:
+        source = cohorts.large(shared, Path(scratch, "all"), WARM_UP + COHORT + NEW)
+        labels = {row["file"]: row["label"] for row in cohorts.read_rows(source / "labels.csv")}
+        files = cohorts.photographs(source)
+        positive, negative = ([f for f in files if labels[f.name] == one] for one in "10")
+        warm_up = {"nvd": positive[: WARM_UP // 2], "normal": negative[: WARM_UP // 2]}
+        rest = positive[WARM_UP // 2 :] + negative[WARM_UP // 2 :]
+        folders = {f"warm/{name}": own for name, own in warm_up.items()} | {"cohort": rest[NEW:]}
+        folders |= {f"new-{number}": [file] for number, file in enumerate(rest[:NEW])}
+        for name, own in folders.items():
+            Path(scratch, name).mkdir(parents=True)
+            for file in own:
+                Path(scratch, name, file.name).symlink_to(file.resolve())
+        one, two = (_cohort(Path(scratch), workers) for workers in (1, 2))
+        waits = _interactive(Path(scratch))
+    return {
+        "one_worker": one,
+        "two_workers": two,
+        "speed_up": round(one["seconds"] / two["seconds"], 2),
+        "seconds_to_score_one_beside_a_cohort": waits,
+    }
+
+
+def recovery() -> Figures:
+    """Seconds from a fault, or a service's return, to the end of the short job that it struck."""
+
+    def outage(name: str) -> Fault:
+        def inflict(_: psutil.Process, servers: Figures) -> None:
+            with servers[name].outage():
+                time.sleep(OUTAGE_SECONDS)
+
+        return inflict
+
+    faults: dict[str, Fault] = {
+        "none": lambda *_: None,
+        "process killed": lambda worker, _: worker.children()[0].kill(),
+        "worker killed": lambda worker, _: worker.kill(),
+        "worker paused": lambda worker, _: os.killpg(worker.pid, signal.SIGSTOP),
+        "Redis wiped": lambda _, servers: servers["broker"].emptied(),
+        "Redis away": outage("broker"),
+        "PostgreSQL away": outage("database"),
+    }
+    return {name: _recover(fault) for name, fault in faults.items()}
+
+
+def _recover(fault: Fault) -> float:
+    with rig.new_site() as (site, servers), rig.running_workers(site, 2, 1, rig.NO_OP) as crew:
+        rig.invent_dataset(site, SHORT_JOB)
+        job = measure_dataset(site, Recipe("edema"), "invented", AUTHOR)
+        both_at_work = select(func.count(Unit.pid.distinct()) == 2).filter_by(state=DONE)
+        eventually(lambda: site.database.execute(both_at_work, {})[0][0])
+        fault(crew[0], servers)
+        return round(rig.await_job(site, job), 1)
+
+
+def workers_per_database(ledger: Figures, pools: Figures) -> Figures:
+    """One-process workers that are kept busy, from how often a real one asks for a unit."""
+    rate, database_ms = ledger["all"]["units_per_second"], ledger["all"]["cpu_ms_per_unit"]
+    return {
+        finding: {
+            "at_the_measured_rate": int(rate * seconds),
+            "for_each_core_of_the_database": int(1000 / database_ms["database"] * seconds),
+        }
+        for finding, seconds in pools["one_worker"]["seconds_per_unit"].items()
+    }
+
+
+def _cohort(folder: Path, workers: int) -> Figures:
+    with rig.new_site() as (site, _), rig.running_workers(site, workers, 1) as crew:
+        _warm_up(site, folder)
+        _add(site, folder / "cohort")
+        kept = sum(file.size for file in site.store.files(INTERMEDIATES))
+        seconds, steps = {}, {}
+        for finding in ("nvd", "edema"):
+            if finding == "edema":  # so that it, too, has to find the discs
+                with site.database.write() as session:
+                    session.execute(delete(Intermediate))
+            job = measure_dataset(site, Recipe(finding), "cohort", AUTHOR)
+            seconds[finding] = rig.await_job(site, job)
+            with site.database.read() as session:
+                steps[finding] = session.scalar(
+                    select(func.sum(Unit.attempt)).filter_by(job_id=job)
+                )
+        kept = sum(file.size for file in site.store.files(INTERMEDIATES)) - kept
+        peak = max(map(rig.peak_megabytes, rig.family(crew)))
+    return {
+        "seconds": round(seconds["nvd"], 1),
+        "seconds_per_unit": {f: round(workers * s / steps[f], 3) for f, s in seconds.items()},
+        "largest_process_mb": round(peak),
+        "intermediates_mb_per_photograph": round(kept / COHORT / 1e6, 2),
+    }
+
+
+def _interactive(folder: Path) -> list[float]:
+    """From an upload's arrival to its stored score, while both workers are busy with a cohort."""
+    with rig.new_site() as (site, _), rig.running_workers(site, 2, 1):
+        _warm_up(site, folder)
+        _add(site, folder / "cohort")
+        cohort, waits = measure_dataset(site, Recipe("nvd"), "cohort", AUTHOR), []
+        for upload in sorted(folder.glob("new-*")):
+            time.sleep(0.5)
+            began = time.monotonic()
+            addition = survey(upload, Options(follow_links=True))
+            rig.await_job(site, score_upload(site, "nvd:1", upload.name, addition, AUTHOR))
+            if rig.job_state(site, cohort) == RUNNING:
+                waits.append(round(time.monotonic() - began, 2))
+    return waits
+
+
+def _warm_up(site: Site, folder: Path) -> None:
+    _add(site, folder / "warm")
+    rig.await_job(site, train(site, Request("nvd", ["warm"]), AUTHOR)[1])
+    rig.await_job(site, measure_dataset(site, Recipe("edema"), "warm", AUTHOR))
+
+
+def _add(site: Site, folder: Path) -> None:
+    addition = survey(folder, Options(follow_links=True))
+    rig.await_job(site, add_dataset(site, folder.name, addition, AUTHOR))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shared", nargs="?", type=Path, default=Path("../shared"))
+    parser.add_argument("--photographs", type=int, default=100_000, help="for the no-op job")
+    parser.add_argument("--only", choices=("ledger", "pools", "recovery"))
+    given = parser.parse_args()
+    parts = {
+        "ledger": lambda: ledger_growth(given.photographs),
+        "pools": lambda: pools(given.shared),
+        "recovery": recovery,
+        None: lambda: measure(given.shared, given.photographs),
+    }
+    print(json.dumps(parts[given.only](), indent=2))
+
+
+if __name__ == "__main__":
+    main()

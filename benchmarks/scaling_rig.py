@@ -1,0 +1,122 @@
+"""Throwaway sites and workers to measure, and what their processes use."""
+
+import hashlib
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import psutil
+from sqlalchemy import insert, select
+
+from papilla.jobs.leases import live_workers
+from papilla.operations.site import Site
+from papilla.schema.base import batches
+from papilla.schema.datasets import Dataset, Origin
+from papilla.schema.jobs import DONE, RUNNING, Job
+from papilla.schema.photographs import Original, Photograph
+from papilla.schema.settings import Settings
+from tests.servers import Postgres, Redis, eventually
+
+NO_OP = "benchmarks.no_op_worker"
+
+
+@contextmanager
+def new_site(scaled: bool = True) -> Iterator[tuple[Site, dict[str, Any]]]:
+    """A new site, and its servers."""
+    with ExitStack() as stack:
+        home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        urls: dict[str, Any] = dict.fromkeys(("database_url", "broker_url", "store_url"))
+        servers: dict[str, Any] = {}
+        if scaled:
+            postgres = stack.enter_context(Postgres("-c", "fsync=on"))
+            redis = stack.enter_context(Redis())
+            urls |= {"database_url": postgres.new_database(), "broker_url": redis.url()}
+            servers = {"database": postgres, "broker": redis}
+        site = Site.open(Settings(home=home, **urls))
+        stack.callback(site.database.close)
+        yield site, servers
+
+
+@contextmanager
+def running_workers(
+    site: Site, count: int, processes: int, module: str = "papilla.cli"
+) -> Iterator[list[psutil.Process]]:
+    def ready() -> bool:
+        with site.database.read() as session:
+            return sum(worker.slots for worker in live_workers(session)) == count * processes
+
+    command = [sys.executable, "-m", module, "worker", "--workers", str(processes)]
+    environment = os.environ | site.settings.environment()
+    with (site.settings.home / "workers.log").open("w") as log:
+        start = partial(subprocess.Popen, env=environment, stderr=log, start_new_session=True)
+        crew = [start(command) for _ in range(count)]
+    try:
+        eventually(ready)
+        yield [psutil.Process(worker.pid) for worker in crew]
+    finally:
+        for worker in crew:
+            worker.kill()
+            worker.wait()
+
+
+def invent_dataset(site: Site, photographs: int) -> None:
+    """Rows alone: stages that compute nothing read no file."""
+    origin = Origin(path="", source="", options={}, lasting=False, problems=[])
+    with site.database.write() as session:
+        session.add(Dataset(name="invented", origins=[origin]))
+    original = {"size": 0, "width": 1, "height": 1, "mean_colour": [], "tags": {}}
+    place = {"dataset_id": origin.dataset_id, "origin_id": origin.id, "record_digest": ""}
+    place |= {"attributes": {}, "masks": {}, "declared": {}}
+    for batch in batches(range(photographs)):
+        hashes = [hashlib.sha256(b"%d" % number).hexdigest() for number in batch]
+        with site.database.write() as session:
+            rows = [original | {"sha256": sha256, "fingerprint": b""} for sha256 in hashes]
+            session.connection().execute(insert(Original), rows)
+            rows = [place | {"sha256": sha256, "file": f"{sha256[:16]}.jpg"} for sha256 in hashes]
+            session.connection().execute(insert(Photograph), rows)
+
+
+def job_state(site: Site, job_id: int | None) -> str | None:
+    with site.database.read() as session:
+        return session.scalar(select(Job.state).filter_by(id=job_id))
+
+
+def await_job(site: Site, job_id: int | None, sample: Callable[[], None] = lambda: None) -> float:
+    """Seconds until a job is done. `sample` is called twice a second."""
+    began = due = time.monotonic()
+    while (state := job_state(site, job_id)) == RUNNING:
+        if time.monotonic() >= due:
+            due += 0.5
+            sample()
+        time.sleep(0.05)
+    assert state == DONE, state
+    return time.monotonic() - began
+
+
+def family(roots: Sequence[psutil.Process]) -> list[psutil.Process]:
+    return [process for root in roots for process in (root, *root.children(recursive=True))]
+
+
+def cpu_seconds(roots: Sequence[psutil.Process]) -> float:
+    total = 0.0
+    for process in family(roots):
+        with suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])  # its own, and its ended children's
+    return total
+
+
+def largest_megabytes(roots: Sequence[psutil.Process]) -> float:
+    return max(process.memory_info().rss for process in family(roots)) / 1e6
+
+
+def peak_megabytes(process: psutil.Process) -> float:
+    """The most that it has ever held, as Linux records it."""
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6

@@ -1,0 +1,123 @@
+"""A restored site is the site that was backed up, on either database."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from sqlalchemy import select
+
+from papilla.jobs.store import original_path
+from papilla.migrations import state
+from papilla.operations import backup
+from papilla.operations.copying import FOLDERS, data_tables
+from papilla.operations.training import Request, train
+from papilla.schema.datasets import Dataset
+from papilla.schema.errors import Refusal
+from papilla.schema.photographs import Original
+from papilla.schema.site import lasting_value
+from tests.deployments import Deployment
+
+
+def contents(deployment):
+    store = deployment.site.store
+    rows = {t.name: deployment.rows(select(t).order_by(*t.primary_key)) for t in data_tables()}
+    return rows, {path: store.get(path) for folder in FOLDERS for path in store.paths(folder)}
+
+
+def add_and_remove_a_dataset(deployment):
+    with deployment.site.database.write() as session:
+        session.add(dataset := Dataset(name="fleeting"))
+    deployment.call("dataset", "remove", "fleeting", "--yes")
+    return dataset.id
+
+
+def test_a_site_moves_from_sqlite_to_postgresql_and_back(trained, scaled, laptop, tmp_path):
+    secret = lasting_value(trained.site.database, "secret", lambda: "kept")
+    last_id = add_and_remove_a_dataset(trained)
+    expected = contents(trained)
+
+    for source, target in ((trained, scaled), (scaled, laptop)):
+        folder = tmp_path / f"backup? {target.settings.home.name}"
+        assert source.call("backup", folder)["missing"] == []
+        assert target.call("restore", folder)["files"] == 24
+
+        assert contents(target) == expected
+        assert lasting_value(target.site.database, "secret", str) == secret
+        assert target.site.id != source.site.id
+        assert add_and_remove_a_dataset(target) == (last_id := last_id + 1)
+    assert folder.stat().st_mode & 0o077 == 0
+    assert scaled.call("train", "edema", "--dataset", "eyes", "--seed", 1)["model"] == "edema:2"
+
+
+def test_a_job_that_was_running_goes_on_after_a_restore(trained, laptop, tmp_path):
+    _, job = train(trained.site, Request("edema", ["eyes"], seed=1), "tester")
+    trained.work(4)
+    trained.call("backup", tmp_path / "backup")
+    laptop.call("restore", tmp_path / "backup")
+
+    assert laptop.work() == trained.work()
+    assert laptop.call("job", "show", job)["result"] == {"model": "edema:2"}
+
+
+def test_a_backup_restores_in_a_later_release(trained, tmp_path):
+    trained.call("backup", tmp_path / "backup")
+    versions = Path(state.__file__).parent
+    later = shutil.copytree(versions, tmp_path / "later" / "papilla" / "migrations")
+    (later / "versions" / "9999_rename.py").write_text(
+        "from alembic import op\n"
+        f"revision, down_revision = '9999', {state.known_versions()[-1]!r}\n"
+        "def upgrade():\n"
+        "    op.execute('UPDATE datasets SET name = upper(name)')\n"
+    )
+
+    with Deployment(tmp_path / "upgraded") as upgraded:
+        upgraded.environment["PYTHONPATH"] = str(tmp_path / "later")
+        upgraded.run("restore", tmp_path / "backup")
+        assert [one["dataset"] for one in upgraded.run("dataset", "list")["datasets"]] == ["EYES"]
+
+
+def test_nothing_is_overwritten(trained, laptop, tmp_path):
+    folder = tmp_path / "backup"
+    trained.call("backup", folder)
+
+    with pytest.raises(Refusal, match="never overwrites"):
+        trained.call("restore", folder)
+    with pytest.raises(Refusal, match="give --update"):
+        trained.call("backup", folder)
+    for other in (folder, tmp_path, laptop.settings.home, folder / backup.DATABASE):
+        with pytest.raises(Refusal, match="something else"):
+            laptop.call("backup", other, "--update")
+    with pytest.raises(Refusal, match="inside the store"):
+        trained.call("backup", trained.site.store.folder / "backup")
+
+
+def test_an_update_copies_what_is_new_and_keeps_what_the_site_has_lost(trained, laptop, tmp_path):
+    folder, store = tmp_path / "backup", trained.site.store
+    store.put("scratch/old", b"old")
+    trained.call("backup", folder)
+    [(lost,), (torn,), *_] = trained.rows(select(Original.sha256))
+    store.delete(["scratch/old", original_path(lost)])
+    store.put(original_path(torn), b"torn")
+    store.put("scratch/new", b"new")
+
+    assert trained.call("backup", folder, "--update")["files"] == 1
+    assert trained.call("backup", tmp_path / "other")["missing"] == sorted([lost, torn])
+
+    assert laptop.call("restore", folder)["missing"] == []
+    assert laptop.site.store.paths("scratch") == ["scratch/new"]
+
+
+def test_an_incomplete_or_damaged_backup_is_refused(trained, laptop, tmp_path):
+    trained.call("backup", folder := tmp_path / "backup")
+    database = folder / backup.DATABASE
+
+    shutil.rmtree(folder / "store")
+    with pytest.raises(Refusal, match="it has no store/"):
+        laptop.call("restore", folder)
+    database.write_bytes(database.read_bytes()[:20_000])
+    with pytest.raises(Refusal, match="is damaged"):
+        laptop.call("restore", folder)
+    database.unlink()
+    with pytest.raises(Refusal, match="not a complete backup"):
+        laptop.call("restore", folder)
+    assert not laptop.rows(select(Dataset.id))
