@@ -96,6 +96,13 @@ class Photograph(Base):
             self.scores.clear()
         return value
 
+    @validates("patient")
+    def _tell_scores(self, _: str, patient: str | None) -> str | None:
+        if patient != self.patient:
+            for score in self.scores:
+                score.patient = patient
+        return patient
+
     def set_label(self, finding: str, positive: bool | None, author: str) -> "Change | None":
         """Set or clear a label. The caller adds the returned record of it to the session."""
         label = self.labels.get(finding)

@@ -17,6 +17,11 @@ class StoredScore(Base):
             *("model_id", "dataset_id", "probability", "photograph_id"),
             *("status", "decision", "unfamiliar"),
         ),
+        Index(
+            "ix_scores_patients",
+            *("model_id", "dataset_id", "patient", "probability", "photograph_id"),
+            *("status", "decision", "unfamiliar"),
+        ),
     )
 
     photograph_id: Mapped[int] = mapped_column(
@@ -26,6 +31,7 @@ class StoredScore(Base):
         ID, ForeignKey("models.id", ondelete="CASCADE"), primary_key=True
     )
     dataset_id: Mapped[int] = mapped_column(ID)  # the photograph's, so that one index ranks them
+    patient: Mapped[str | None]  # likewise
     status: Mapped[str]
     reason: Mapped[str | None]
     probability: Mapped[float | None]  # at the prevalence that the model was trained at

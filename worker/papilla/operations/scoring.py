@@ -117,13 +117,16 @@ def score_entrants(
 
 
 def _store(session: Session, own: Json, entrants: Sequence[Entrant], scores: list[Score]) -> None:
-    inputs = select(Photograph.id, Photograph.sha256, Photograph.disc).with_for_update(read=True)
+    inputs = select(Photograph).with_for_update(read=True)
     wanted = Photograph.id.in_([entrant.photograph_id for entrant in entrants])
-    now = {row.id: (row.sha256, row.disc) for row in session.execute(inputs.where(wanted))}
+    now = {row.id: row for row in session.scalars(inputs.where(wanted))}
     rows = [
-        own | {"photograph_id": e.photograph_id} | {name: getattr(score, name) for name in _STORED}
+        own
+        | {"photograph_id": row.id, "patient": row.patient}
+        | {name: getattr(score, name) for name in _STORED}
         for e, score in zip(entrants, scores, strict=True)
-        if now.get(e.photograph_id) == (e.sha256, e.disc)  # else it was corrected meanwhile
+        if (row := now.get(e.photograph_id))
+        and (row.sha256, row.disc) == (e.sha256, e.disc)  # else it was corrected meanwhile
     ]
     if rows:
         new = upsert(session, StoredScore)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from sqlalchemy import Select, func, null, select, union_all
+from sqlalchemy import Select, func, select, union_all
 from sqlalchemy.orm import Session
 
 from papilla.imaging.outcomes import OK
@@ -80,7 +80,7 @@ def worklist_page(
     """As `worklist_rows`, of the photographs with a verdict if one is given."""
     ids = ranked(version, dataset, Selection(verdict=verdict))
     if by_patient:
-        shown, total = _highest_of_each_patient(session, dataset, ids, page)
+        shown, total = _highest_of_each_patient(session, ids, page)
     else:
         shown, total = list(session.scalars(page.limit(ids))), count_rows(session, ids)
     items, shift = summarise_photographs(session, shown, version), _shift(version, prevalence)
@@ -89,25 +89,20 @@ def worklist_page(
     return page.holding(items, total) | {"model": version.name, "meaning": version.meaning}
 
 
-def _highest_of_each_patient(
-    session: Session, dataset: Dataset, ids: Select, page: Page
-) -> tuple[list[int], int]:
-    patient, risk = Photograph.patient, StoredScore.probability
-    joined = ids.join(Photograph).where(Photograph.dataset_id == dataset.id, ~Photograph.withdrawn)
-    rows = joined.order_by(None)
-    groups = union_all(
-        rows.with_only_columns(patient, func.max(risk), func.max(Photograph.id))
-        .where(patient.is_not(None))
-        .group_by(patient),
-        rows.with_only_columns(null(), risk, Photograph.id).where(patient.is_(None)),
-    ).subquery()
-    name, highest, latest = groups.c
+def _highest_of_each_patient(session: Session, ids: Select, page: Page) -> tuple[list[int], int]:
+    patient, risk, number = StoredScore.patient, StoredScore.probability, StoredScore.photograph_id
+    rows = ids.order_by(None)
+    known = rows.with_only_columns(patient, func.max(risk), func.max(number)).group_by(patient)
+    alone = rows.with_only_columns(patient, risk, number).where(patient.is_(None))
+    name, highest, latest = union_all(known.where(patient.is_not(None)), alone).subquery().c
     ordered = select(name, latest).order_by(highest.desc().nulls_last(), latest.desc())
     chosen = session.execute(page.limit(ordered)).all()
-    theirs = joined.with_only_columns(patient, Photograph.id)
-    found = session.execute(theirs.where(patient.in_([row[0] for row in chosen if row[0]]))).all()
-    first = dict(reversed(found))
-    return [first.get(who, number) for who, number in chosen], count_rows(session, ordered)
+    theirs = rows.with_only_columns(patient, number, func.coalesce(risk, -1))
+    found = session.execute(theirs.where(patient.in_([who for who, _ in chosen if who])))
+    worst = {who: own for who, own, _ in sorted(found, key=lambda row: (row[2], row[1]))}
+    total = func.count(patient.distinct()) + func.count().filter(patient.is_(None))
+    shown = [worst.get(who, own) for who, own in chosen]
+    return shown, session.scalar(rows.with_only_columns(total)) or 0
 
 
 def _shift(

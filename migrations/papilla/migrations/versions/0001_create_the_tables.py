@@ -546,6 +546,7 @@ def upgrade() -> None:
         sa.Column(
             "dataset_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False
         ),
+        sa.Column("patient", sa.Text(), nullable=True),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("reason", sa.Text(), nullable=True),
         sa.Column("probability", sa.Double(), nullable=True),
@@ -564,6 +565,20 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("photograph_id", "model_id", name=op.f("pk_scores")),
     )
     with op.batch_alter_table("scores", schema=None) as batch_op:
+        batch_op.create_index(
+            "ix_scores_patients",
+            [
+                "model_id",
+                "dataset_id",
+                "patient",
+                "probability",
+                "photograph_id",
+                "status",
+                "decision",
+                "unfamiliar",
+            ],
+            unique=False,
+        )
         batch_op.create_index(
             "ix_scores_ranking",
             [
