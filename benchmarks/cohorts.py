@@ -22,9 +22,9 @@ def large(shared: Path, folder: Path, count: int) -> Path:
     return _labelled(folder, [(Path(row["file"]).name, row["label"]) for row in chosen])
 
 
-def small(shared: Path, folder: Path, count: int) -> Path:
+def small(shared: Path, folder: Path, count: int, skip: int = 0) -> Path:
     """IDRiD's fields at about 512 px, flipped to make up the count. The labels are arbitrary."""
-    files = sorted((shared / "data" / "centres_idrid" / "images").iterdir())
+    files = sorted((shared / "data" / "centres_idrid" / "images").iterdir())[skip:]
     flips = (None, Image.Transpose.FLIP_LEFT_RIGHT, Image.Transpose.FLIP_TOP_BOTTOM)
     folder.mkdir(parents=True)
     for number in range(count):

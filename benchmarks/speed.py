@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean, median
 from typing import Any
@@ -25,6 +25,8 @@ CASES = {
     "disc and its mask": ("disc", "default"),
 }
 SIZES = {"12 megapixels": cohorts.large, "512 px": cohorts.small}
+USUAL_COHORTS = [(size, 100, finding) for finding in ("nvd", "edema") for size in SIZES]
+LARGE_COHORTS = [("512 px", 1000, finding) for finding in ("nvd", "edema")]
 TIMED_PHOTOGRAPHS = 40
 CENTRES_SCALE = 8  # centres_idrid's photographs are an eighth of full size
 
@@ -70,15 +72,9 @@ def per_photograph(shared: Path, textbook: float) -> Iterator[Row]:
                 }
 
 
-def main_job(shared: Path) -> Iterator[Row]:
+def main_job(shared: Path, trials: Sequence[tuple[str, int, str]]) -> Iterator[Row]:
     """On every core, start-up included: `run` against `analyze`, and `run` again."""
-    for size, count, finding in (
-        ("12 megapixels", 100, "nvd"),
-        ("12 megapixels", 100, "edema"),
-        ("512 px", 100, "nvd"),
-        ("512 px", 1000, "nvd"),
-        ("512 px", 1000, "edema"),
-    ):
+    for size, count, finding in trials:
         with new_home() as home:
             folder = SIZES[size](shared, home.folder / "in", count)
             plain = home.run("analyze", folder, "--out", home.folder / "out", "--steps", finding)
