@@ -45,13 +45,12 @@ FILTERS = (
     *("search=123", "model=edema:1", "model=edema:1&verdict=negative&label=negative"),
     "model=edema:1&lowest=0.2&highest=0.8",
 )
+PAGES_AND_API = (
+    *("/datasets", "/datasets/1/problems", "/datasets/1/duplicates", "/models"),
+    *("/models/edema:1/mistakes", "/jobs", f"/jobs/{JOBS}", "/schedules"),
+)
 LISTS = [
-    *(
-        f"{prefix}{path}"
-        for prefix in ("", "/api/v1")
-        for path in ("/datasets", "/datasets/1/problems", "/datasets/1/duplicates", "/models")
-        + ("/models/edema:1/mistakes", "/jobs", f"/jobs/{JOBS}", "/schedules")
-    ),
+    *(prefix + path for prefix in ("", "/api/v1") for path in PAGES_AND_API),
     *(
         f"{gallery}?{chosen}"
         for gallery in ("/datasets/1", "/api/v1/datasets/1/photographs")
@@ -130,7 +129,9 @@ def fill(site: Site, photographs: int) -> None:
         site, ModelVersion, versions, parameters={"prevalence": 0.25, "threshold": 0.8}, **about
     )
     _insert(site, Metrics, versions, scope=CROSS_VALIDATION, auc=0.9, values=_metrics())
-    members = (row | {"decision": row["decision"] == "positive"} for row in rows)
+    members = (
+        row | {"decision": row["decision"] and row["decision"] == "positive"} for row in rows
+    )
     _insert(site, Member, members, model_id=1, role=TRAINING, dataset="synthetic")
     for model_id in (1, 2):
         _insert(site, StoredScore, rows, model_id=model_id, dataset_id=1)

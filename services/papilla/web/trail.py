@@ -38,13 +38,17 @@ def write_trail(response: Response) -> Response:
     return response
 
 
+def _text(value: object) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
 def _details(takes_file: bool) -> dict[str, str]:
     small = request.is_json and not takes_file and 0 < (request.content_length or 0) < 100_000
     body = request.get_json(silent=True) if small else None
     said = (body if isinstance(body, dict) else {}) | request.args.to_dict()
     said = dict(list(said.items())[:30]) | (request.view_args or {}) | g.get("details", {})
     return {
-        name[:LONGEST_VALUE]: str(value)[:LONGEST_VALUE]
+        name[:LONGEST_VALUE]: _text(value)[:LONGEST_VALUE]
         for name, value in said.items()
         if value not in (None, "", []) and "password" not in name and name != "secret"
     }

@@ -18,6 +18,8 @@ from papilla.schema.models import Member
 from papilla.schema.photographs import ORIGINALS_LOCK, Label, Original, Photograph
 from papilla.sources.records import ANY_FINDING
 
+UNREADABLE = "unreadable"  # a kind of problem
+
 
 def dataset_by_id(session: Session, dataset_id: int) -> Dataset:
     if dataset := session.get(Dataset, dataset_id):
@@ -93,19 +95,25 @@ def sample_hashes(session: Session, dataset_id: int, most: int) -> list[str | No
     return list(session.scalars(own.order_by(Photograph.sha256).limit(most)))
 
 
-def dataset_problems(session: Session, dataset: Dataset, page: Page) -> Json:
-    """Those of its latest scans, and then its unreadable files."""
+def dataset_problems(
+    session: Session, dataset: Dataset, page: Page, kind: str | None = None
+) -> Json:
+    """Those of its latest scans, and then its unreadable files; with the number of each kind."""
     scans = select(Origin.problems).filter_by(dataset_id=dataset.id).order_by(Origin.id)
     scanned = [problem for found in session.scalars(scans) for problem in found]
     own = select(Photograph.file, Photograph.problem).filter_by(dataset_id=dataset.id)
     broken = own.filter_by(withdrawn=False).where(Photograph.problem.is_not(None))
+    kinds = Counter(problem["kind"] for problem in scanned)
+    kinds[UNREADABLE] += count_rows(session, broken)
+    scanned = [problem for problem in scanned if kind in (None, problem["kind"])]
     items = page.of_list(scanned)["items"]
-    rest = broken.order_by(Photograph.file).offset(max(0, page.start - len(scanned)))
-    items += [
-        {"file": file, "reason": reason, "kind": "unreadable"}
-        for file, reason in session.execute(rest.limit(page.size - len(items)))
-    ]
-    return page.holding(items, len(scanned) + count_rows(session, broken))
+    if kind in (None, UNREADABLE):
+        rest = broken.order_by(Photograph.file).offset(max(0, page.start - len(scanned)))
+        items += [
+            {"file": file, "reason": reason, "kind": UNREADABLE}
+            for file, reason in session.execute(rest.limit(page.size - len(items)))
+        ]
+    return page.holding(items, kinds[kind] if kind else kinds.total()) | {"kinds": dict(+kinds)}
 
 
 def dataset_duplicates(session: Session, dataset: Dataset, page: Page) -> Json:

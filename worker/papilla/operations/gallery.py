@@ -102,13 +102,15 @@ def _named(chosen: Selection) -> list[ColumnElement[bool]]:
 
 
 def _tests(ids: Any, dataset: Dataset, chosen: Selection) -> Iterator[ColumnElement[bool]]:
-    labelled = select(Label.photograph_id).filter_by(dataset_id=dataset.id)
+    labelled = select(Label.photograph_id)
     if chosen.finding:
         labelled = labelled.filter_by(finding=chosen.finding)
     if chosen.label == "none":
         yield ~labelled.where(Label.photograph_id == ids).exists()
     elif chosen.label:
-        yield ids.in_(labelled.filter_by(positive=chosen.label == "positive"))
+        yield ids.in_(
+            labelled.filter_by(dataset_id=dataset.id, positive=chosen.label == "positive")
+        )
     unreadable = _own(dataset).where(Photograph.sha256.is_(None)).correlate(None)
     if chosen.status == "changed":
         yield ids.in_(select(Change.photograph_id))

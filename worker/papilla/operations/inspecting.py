@@ -1,24 +1,25 @@
 """All that is known about one photograph: its scores explained, and its features in its cohort."""
 
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session
 
 from papilla.imaging.outcomes import OK
 from papilla.operations.cohorts import Entrant, cohort
 from papilla.operations.corrections import history
 from papilla.operations.features import feature_matrix, outcomes
-from papilla.operations.gallery import score_fields, summarise_photograph
+from papilla.operations.gallery import Selection, ranked, score_fields, summarise_photograph
 from papilla.operations.predicting import detector_of
 from papilla.operations.site import Site
 from papilla.operations.viewing import opened_case
 from papilla.pipeline.recipe import Recipe
 from papilla.schema.base import Json
 from papilla.schema.errors import Refusal
-from papilla.schema.models import TRAINING, Member
+from papilla.schema.models import TRAINING, Member, ModelVersion
 from papilla.schema.photographs import Label, Photograph
 from papilla.schema.scores import StoredScore
 from papilla.sources.records import ANY_FINDING
@@ -35,6 +36,7 @@ def describe_photograph(session: Session, photograph: Photograph) -> Json:
     return summarise_photograph(photograph) | {
         "dataset": photograph.dataset.name,
         "dataset_id": photograph.dataset_id,
+        "meanings": photograph.dataset.meanings,
         "withdrawn": photograph.withdrawn,
         "width": original and original.width,
         "height": original and original.height,
@@ -44,16 +46,29 @@ def describe_photograph(session: Session, photograph: Photograph) -> Json:
     }
 
 
-def neighbours(session: Session, photograph: Photograph) -> tuple[int | None, int | None]:
-    """The ids of those before and after it in its dataset, by name."""
-    own = select(Photograph.id).filter_by(dataset_id=photograph.dataset_id, withdrawn=False)
-    file, number = Photograph.file, Photograph.id
-    other = file != photograph.file
-    before = own.where(file <= photograph.file, other | (number < photograph.id))
-    after = own.where(file >= photograph.file, other | (number > photograph.id))
+def neighbours(
+    session: Session, photograph: Photograph, version: ModelVersion | None
+) -> tuple[int | None, int | None]:
+    """The ids of those before and after it: in a model's worklist, or else by name."""
+    score = version and session.get(StoredScore, (photograph.id, version.id))
+    if version and score and score.probability is not None:
+        ids = ranked(version, photograph.dataset, Selection())
+        place = (StoredScore.probability, score.probability), StoredScore.photograph_id
+        return _around(session, ids, *place, photograph.id)[::-1]
+    ids = select(Photograph.id).filter_by(dataset_id=photograph.dataset_id, withdrawn=False)
+    return _around(session, ids, (Photograph.file, photograph.file), Photograph.id, photograph.id)
+
+
+def _around(
+    session: Session, ids: Select, key: tuple[Any, object], number: Any, own: int
+) -> tuple[int | None, int | None]:
+    """Those just below and just above, in the order of a column and then of the id."""
+    (column, value), ids = key, ids.order_by(None).limit(1)
+    below = ids.where(column <= value, (column != value) | (number < own))
+    above = ids.where(column >= value, (column != value) | (number > own))
     return (
-        session.scalar(before.order_by(file.desc(), number.desc()).limit(1)),
-        session.scalar(after.order_by(file, number).limit(1)),
+        session.scalar(below.order_by(column.desc(), number.desc())),
+        session.scalar(above.order_by(column, number)),
     )
 
 
@@ -89,14 +104,15 @@ def features_in_cohort(site: Site, photograph: Photograph, recipe: Recipe) -> Js
         ranks = 50 * ((everyone < own).mean(axis=0) + (everyone <= own).mean(axis=0))
         for feature, rank in zip(features, ranks.tolist(), strict=True):
             feature["percentile"] = rank
-        features.sort(key=lambda feature: -abs(feature["percentile"] - 50))
+        deviations = np.abs(own - everyone.mean(axis=0)) / (everyone.std(axis=0) + 1e-9)
+        features = [features[at] for at in np.lexsort((-deviations, -np.abs(ranks - 50)))]
     return about | {"cohort": {name: len(v) for name, v in groups.items()}, "features": features}
 
 
 def _samples(session: Session, photograph: Photograph, finding: str) -> dict[str, list[Entrant]]:
-    def sample(*tests: object) -> list[Entrant]:
+    def sample(*tests: ColumnElement[bool]) -> list[Entrant]:
         own = select(Photograph.id).filter_by(dataset_id=photograph.dataset_id, withdrawn=False)
-        arbitrary = own.where(*tests).order_by(Photograph.sha256)  # type: ignore[arg-type]
+        arbitrary = own.where(*tests).order_by(Photograph.sha256)
         ids = session.scalars(arbitrary.limit(SAMPLE)).all()
         return cohort(session, finding, [photograph.dataset.name], only=ids)
 
@@ -120,10 +136,10 @@ def _describe_score(session: Session, photograph: Photograph, score: StoredScore
             detector = detector_of(version)
             [values], _ = feature_matrix(session, detector.recipe, [photograph])
             explanation = detector.model.explain(values)
-    seen = select(Member.position).filter_by(sha256=photograph.sha256 or "", role=TRAINING)
+    seen = select(Member.model_id).filter_by(sha256=photograph.sha256 or "", role=TRAINING)
     return score_fields(score) | {
         "model": version.name,
         "meaning": version.meaning,
         "explanation": explanation,
-        "trained_on": version.id in set(session.scalars(seen.with_only_columns(Member.model_id))),
+        "trained_on": version.id in set(session.scalars(seen)),
     }

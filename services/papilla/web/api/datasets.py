@@ -51,6 +51,10 @@ class ByName(Paging):
     name: str | None = None
 
 
+class ByKind(Paging):
+    kind: str | None = None
+
+
 class Browsing(Paging):
     search: str | None = Field(None, description="Part of the file's name.")
     label: Literal["positive", "negative", "none"] | None = None
@@ -169,13 +173,13 @@ def list_photographs(session: Session, dataset_id: int, query: Browsing) -> Json
 
 @api.get("/datasets/<int:dataset_id>/problems")
 @allow(VIEWER)
-@api.query(Paging)
+@api.query(ByKind)
 @api.output(page_of(Problem))
 @reading
-def list_problems(session: Session, dataset_id: int, query: Paging) -> Json:
+def list_problems(session: Session, dataset_id: int, query: ByKind) -> Json:
     """List rows without a file, files without a row, unreadable files and the like."""
     dataset = datasets.dataset_by_id(session, dataset_id)
-    return datasets.dataset_problems(session, dataset, query.window)
+    return datasets.dataset_problems(session, dataset, query.window, query.kind)
 
 
 @api.get("/datasets/<int:dataset_id>/duplicates")

@@ -9,7 +9,7 @@ from papilla.schema.base import Json
 from papilla.schema.datasets import Dataset
 from papilla.schema.users import EDITOR
 from papilla.sources.options import SOURCES
-from papilla.web.api.datasets import Browsing
+from papilla.web.api.datasets import Browsing, ByKind
 from papilla.web.api.shapes import Paging
 from papilla.web.context import settings, site
 from papilla.web.pages.area import Pages
@@ -50,10 +50,10 @@ def gallery(session: Session, dataset_id: int, query: Browsing) -> Json:
     }
 
 
-@pages.page("/datasets/<int:dataset_id>/problems", "datasets/problems.html", Paging)
-def problems(session: Session, dataset_id: int, query: Paging) -> Json:
+@pages.page("/datasets/<int:dataset_id>/problems", "datasets/problems.html", ByKind)
+def problems(session: Session, dataset_id: int, query: ByKind) -> Json:
     dataset = datasets.dataset_by_id(session, dataset_id)
-    listed = datasets.dataset_problems(session, dataset, query.window)
+    listed = datasets.dataset_problems(session, dataset, query.window, query.kind)
     return _heading(session, dataset) | {"listed": listed}
 
 

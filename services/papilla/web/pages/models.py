@@ -1,5 +1,6 @@
 """A finding's versions, the training form, a version's tabs, and two versions side by side."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -33,9 +34,10 @@ class Preset(Query):
     finding: str | None = None
 
 
-def training_choices(session: Session, preset: Preset) -> Json:
+def training_choices(session: Session, preset: Preset, kept: Sequence[str] = ()) -> Json:
     """The datasets to choose from, and what is chosen to begin with."""
-    labelled = [dataset for dataset in datasets.list_datasets(session) if dataset["labels"]]
+    known = datasets.list_datasets(session)
+    labelled = [one for one in known if one["labels"] or one["dataset"] in kept]
     chosen = [one for one in labelled if one["dataset"] == preset.dataset or len(labelled) == 1]
     said = (name for one in chosen for name in one["labels"] if name in all_findings())
     finding = preset.finding or next(said, next(iter(all_findings())))

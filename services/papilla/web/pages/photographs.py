@@ -33,12 +33,12 @@ def _scored(session: Session, photograph_id: int) -> Json:
 @pages.page("/photographs/<int:photograph_id>", "photographs/show.html", SeenBy, audited=True)
 def open_photograph(session: Session, photograph_id: int, query: SeenBy) -> Json:
     photograph = corrections.photograph_by_id(session, photograph_id)
-    if query.model:
-        recipe = get_model(session, query.model).recipe
+    if version := get_model(session, query.model) if query.model else None:
+        recipe = version.recipe
     else:
         finding = min(all_findings(), key=lambda name: name not in photograph.labels)
         recipe = {"finding": finding, "disc_method": "default"}
-    around = inspecting.neighbours(session, photograph)
+    around = inspecting.neighbours(session, photograph, version)
     shown = {"recipe": recipe, "neighbours": around, "bands": COMBINATIONS}
     return _scored(session, photograph_id) | shown
 

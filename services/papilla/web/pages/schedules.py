@@ -27,7 +27,8 @@ def _describe(session: Session, schedule_id: int) -> Json:
 
 
 def _form(session: Session, schedule: Json) -> Json:
-    choices = training_choices(session, Preset()) | {"zones": sorted(available_timezones())}
+    own = schedule.get("training", {}).get("datasets", ())
+    choices = training_choices(session, Preset(), own) | {"zones": sorted(available_timezones())}
     return choices | {
         "schedule": schedule,
         "training": schedule.get("training", choices["training"]),

@@ -35,4 +35,5 @@ def worklist(session: Session, dataset_id: int, model: str, query: Worklist) -> 
         "listed": query.rows(session, dataset_id, model),
         "verdicts": worklists.count_verdicts(session, version, dataset),
         "parameters": version.parameters,
+        "trained_on": version.datasets,
     }

@@ -1,0 +1,174 @@
+import re
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import select, update
+
+from papilla.operations import users
+from papilla.schema.base import utc_now
+from papilla.schema.users import ROLES, Credential, LoginAttempt
+from papilla.web.app import create_app
+from papilla.web.settings import WebSettings
+from tests.web.dashboards import PASSWORD, Dashboard, csrf_token, submit
+
+PUBLIC = ("/healthz", "/readyz", "/login", "/welcome/", "/static/")
+ADMINS = re.compile(
+    r"\w+ /(admin|api/v1/(users|allowances|audit|models/import))|DELETE /api/v1/datasets/\d+$"
+)
+
+
+def least_role(method, path):
+    """The policy of docs/security.md, stated apart from the views' own declarations."""
+    if ADMINS.match(f"{method} {path}"):
+        return "admin"
+    if path.startswith(("/api/v1/me", "/logout")):
+        return "viewer"
+    return "editor" if method != "GET" or path.endswith(("/new", "/edit", "/folders")) else "viewer"
+
+
+def test_no_route_is_open_to_the_wrong_role(empty):
+    walked = 0
+    for rule in empty.app.url_map.iter_rules():
+        path = re.sub(r"<[^>]+>", "7", rule.rule)
+        for method in () if path.startswith(PUBLIC) else rule.methods - {"HEAD", "OPTIONS"}:
+            stranger = empty.app.test_client().open(path, method=method)
+            assert stranger.status_code == 401 or stranger.location.startswith("/login"), path
+            for role in ROLES:
+                status = empty.as_[role].open(path, method=method).status_code
+                allowed = ROLES.index(role) >= ROLES.index(least_role(method, path))
+                assert (status != 403) == allowed, (method, path, role)
+                assert status not in (401, 500), (method, path, role)
+            walked += 1
+    assert walked > 90
+
+
+def test_a_route_that_names_no_role_is_closed(empty):
+    empty.app.get("/forgotten")(lambda: "open")
+    assert empty.as_["admin"].get("/forgotten").status_code == 403
+
+
+def test_errors_have_one_shape(empty):
+    viewer, editor = empty.as_["viewer"], empty.as_["editor"]
+    answers = {
+        400: editor.post("/api/v1/models", data="{"),
+        401: empty.app.test_client().get("/api/v1/datasets"),
+        403: viewer.get("/api/v1/users"),
+        404: viewer.get(f"/api/v1/datasets/{10**30}"),
+        405: viewer.put("/api/v1/datasets"),
+        413: editor.post("/api/v1/models", json={"finding": "x" * 2_000_000}),
+        422: viewer.get("/api/v1/jobs?per_page=0"),
+    }
+    for status, answer in answers.items():
+        assert answer.status_code == answer.json["status"] == status
+        assert answer.json.keys() == {"status", "error", "fields"}
+    assert list(answers[422].json["fields"]) == ["per_page"]
+
+
+def test_the_first_link_makes_one_admin_once(laptop):
+    app = create_app(laptop.site, WebSettings(home=laptop.settings.home))
+    with laptop.site.database.write() as session:
+        link, spare = (f"/welcome/{users.first_link(session)}" for _ in range(2))
+    client = app.test_client()
+    assert submit(client, link, name="Lead", password="short", again="short").status_code == 400
+    assert submit(client, link, name="Lead", password=PASSWORD, again=PASSWORD).status_code == 303
+    assert client.get("/api/v1/me").json["role"] == "admin"
+    assert [client.get(spent).status_code for spent in (link, spare)] == [404, 404]
+
+
+def test_a_session_needs_the_csrf_token_to_change_anything(empty):
+    client = empty.log_in("editor")
+    assert client.post("/api/v1/uploads").status_code == 400
+    headers = {"X-CSRFToken": csrf_token(client)}
+    upload = client.post("/api/v1/uploads", headers=headers).json["upload"]
+    large = client.put(f"/api/v1/uploads/{upload}/files?name=a", data=bytes(2**21), headers=headers)
+    assert large.json["size"] == 2**21
+    assert client.post("/api/v1/uploads", headers={"Authorization": "Bearer x"}).status_code == 401
+
+
+def test_logging_out_ends_the_session_on_the_server(empty):
+    client, name = empty.log_in("viewer"), empty.app.config["SESSION_COOKIE_NAME"]
+    kept = client.get_cookie(name).value
+    submit(client, "/logout")
+    client.set_cookie(name, kept)
+    assert client.get("/api/v1/me").status_code == 401
+
+
+def test_tokens_end_with_expiry_or_a_reset(empty):
+    link = empty.call("POST", "/users/editor/reset")["link"]
+    assert empty.as_["editor"].get("/api/v1/me").status_code == 401
+    assert link.rpartition("/")[2] not in str(empty.deployment.rows(select(Credential.digest)))
+    with empty.site.database.write() as session:
+        session.execute(update(Credential).values(expires_at=utc_now()))
+    assert empty.as_["viewer"].get("/api/v1/me").status_code == 401
+
+
+def test_wrong_passwords_are_throttled_for_a_while(empty):
+    client = empty.log_in("viewer")
+    tries = [submit(client, "/login", name="viewer", password=p) for p in [*"abcde", PASSWORD]]
+    assert [answer.status_code for answer in tries] == [401] * 5 + [429]
+    with empty.site.database.write() as session:
+        session.execute(update(LoginAttempt).values(created_at=utc_now() - timedelta(minutes=11)))
+    for wanted, reached in {"//elsewhere.example": "/", "/jobs?page=2": "/jobs?page=2"}.items():
+        answer = submit(client, f"/login?next={wanted}", name="Viewer", password=PASSWORD)
+        assert answer.location == reached
+
+
+def test_only_known_host_names_are_answered(laptop):
+    board = Dashboard(laptop, public_url="https://eyes.example", trusted_hosts=["web"])
+    client = board.app.test_client()
+    hosts = {"localhost:1": 200, "[::1]:1": 200, "eyes.example": 200, "web": 200, "x.example": 400}
+    assert {
+        host: client.get("/login", headers={"Host": host}).status_code for host in hosts
+    } == hosts
+    assert client.get("/healthz", headers={"Host": "x.example"}).status_code == 200
+    assert "Secure" in board.app.test_client().get("/login").headers["Set-Cookie"]
+
+
+def test_probes_tell_state_without_details(empty):
+    client = empty.app.test_client()
+    assert client.get("/readyz").status_code == 200
+    assert b"papilla_backlog" in empty.as_["viewer"].get("/metrics").data
+    empty.site.store.delete(["marker"])
+    answer = client.get("/readyz")
+    assert (answer.status_code, answer.json) == (503, {"status": "not ready"})
+
+
+@pytest.mark.parametrize(("method", "body"), [("DELETE", None), ("PATCH", {"role": "viewer"})])
+def test_the_last_admin_stays(empty, method, body):
+    answer = empty.as_["admin"].open("/api/v1/users/admin", method=method, json=body)
+    assert "only admin" in answer.json["error"]
+
+
+def test_only_an_admin_names_an_encoder(empty):
+    asked = {"finding": "edema", "datasets": ["a"], "features": "deep", "encoder": "some/name"}
+    for path, more in {"models": {}, "schedules": {"name": "a"}}.items():
+        assert empty.as_["editor"].post(f"/api/v1/{path}", json=asked | more).status_code == 403
+
+
+def test_the_trail_has_changes_and_refusals_but_no_password(empty):
+    client = empty.log_in("viewer")
+    change = {"old_password": PASSWORD, "new_password": PASSWORD[::-1]}
+    headers = {"X-CSRFToken": csrf_token(client)}
+    assert client.put("/api/v1/me/password", json=change, headers=headers).status_code == 204
+    assert client.get("/admin/users").status_code == 403
+    submit(client, "/login", name=PASSWORD, password="")
+    trail = empty.get("/audit")["items"][::-1]
+    assert [(event["author"], event["action"], event["succeeded"]) for event in trail] == [
+        ("viewer", "log in", True),
+        ("viewer", "change password", True),
+        ("viewer", "list users", False),
+        ("an unknown name", "log in", False),
+    ]
+    assert not any(event["details"] for event in trail)
+
+
+def test_the_command_line_makes_users_and_tokens(empty):
+    cli, client = empty.deployment, empty.app.test_client()
+    link = cli.call("user", "add", "grader", "--role", "editor")["link"]
+    assert "grader" in client.get(link.removeprefix("http://127.0.0.1:8000")).text
+    token = cli.call("user", "token", "grader")
+    headers = {"Authorization": f"Bearer {token['token']}"}
+    cli.call("user", "role", "grader", "viewer")
+    assert client.get("/api/v1/me", headers=headers).json["role"] == "viewer"
+    cli.call("user", "revoke", "grader", token["id"])
+    assert client.get("/api/v1/me", headers=headers).status_code == 401
