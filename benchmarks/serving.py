@@ -30,10 +30,12 @@ class Client:
             raise RuntimeError(f"{path} answered {answer.status}: {answer.data[:200]!r}")
         return answer
 
-    def seconds(self, *paths: str) -> float:
-        start = time.perf_counter()
-        for path in paths:
-            self.ask("GET", path)
+    def open_page(self, photograph_id: int) -> float:
+        """Seconds for a photograph's page, with its picture, disc and vessels."""
+        start, own = time.perf_counter(), f"/api/v1/photographs/{photograph_id}"
+        self.ask("GET", f"/photographs/{photograph_id}")
+        self.ask("GET", f"/api/v1/pictures/{self.ask('GET', own).json()['sha256']}?size=full")
+        self.ask("GET", f"{own}/disc"), self.ask("GET", f"{own}/layers/vessels")
         return time.perf_counter() - start
 
     def score(self, dataset: str, files: list[Path]) -> float:
@@ -78,10 +80,9 @@ def measure(shared: Path, textbook: float) -> Iterator[Row]:
 def _time(client: Client, files: list[Path]) -> Row:
     eventually(lambda: client.ask("GET", "/healthz"), errors=(urllib3.exceptions.HTTPError,))
     client.score("warm", files[:4])
-    client.seconds("/photographs/1", "/api/v1/photographs/1/image")
+    client.open_page(1)
     one, many = client.score("one", files[4:5]), client.score("many", files[5:])
-    last = TRAINING + len(files)
-    page = client.seconds(f"/photographs/{last}", f"/api/v1/photographs/{last}/image")
+    page = client.open_page(TRAINING + len(files))
     return {
         "1 scored s": round(one, 2),
         f"{BATCH} scored s": round(many, 1),
