@@ -20,6 +20,7 @@ from sqlalchemy import delete, func, select
 from benchmarks import cohorts
 from benchmarks import scaling_rig as rig
 from papilla.jobs.store import INTERMEDIATES
+from papilla.jobs.work import TRAINING_POOL
 from papilla.operations.registering import add_dataset, survey
 from papilla.operations.scoring import measure_dataset, score_upload
 from papilla.operations.site import Site
@@ -160,7 +161,8 @@ def _cohort(folder: Path, workers: int) -> Figures:
         _warm_up(site, folder)
         _add(site, folder / "cohort")
         kept = sum(file.size for file in site.store.files(INTERMEDIATES))
-        seconds, steps = {}, {}
+        seconds: Figures = {}
+        steps: Figures = {}
         for finding in ("nvd", "edema"):
             if finding == "edema":  # so that it, too, has to find the discs
                 with site.database.write() as session:
@@ -199,7 +201,8 @@ def _interactive(folder: Path) -> list[float]:
 
 def _warm_up(site: Site, folder: Path) -> None:
     _add(site, folder / "warm")
-    rig.await_job(site, train(site, Request("nvd", ["warm"]), AUTHOR)[1])
+    with rig.running_workers(site, 1, 1, pool=TRAINING_POOL):
+        rig.await_job(site, train(site, Request("nvd", ["warm"]), AUTHOR)[1])
     rig.await_job(site, measure_dataset(site, Recipe("edema"), "warm", AUTHOR))
 
 

@@ -15,8 +15,10 @@ from typing import Any
 import psutil
 from sqlalchemy import insert, select
 
-from papilla.jobs.leases import live_workers
+from papilla.jobs.leases import slots_by_queue
+from papilla.jobs.work import PHOTOGRAPH_POOL, queue_name
 from papilla.operations.site import Site
+from papilla.pipeline.finding import build
 from papilla.schema.base import batches
 from papilla.schema.datasets import Dataset, Origin
 from papilla.schema.jobs import DONE, RUNNING, Job
@@ -46,15 +48,15 @@ def new_site(scaled: bool = True) -> Iterator[tuple[Site, dict[str, Any]]]:
 
 @contextmanager
 def running_workers(
-    site: Site, count: int, processes: int, module: str = "papilla.cli"
+    site: Site, count: int, processes: int, module: str = "papilla.cli", pool: str = PHOTOGRAPH_POOL
 ) -> Iterator[list[psutil.Process]]:
     def ready() -> bool:
         with site.database.read() as session:
-            return sum(worker.slots for worker in live_workers(session)) == count * processes
+            return slots_by_queue(session).get(queue_name(pool, build())) == count * processes
 
-    command = [sys.executable, "-m", module, "worker", "--workers", str(processes)]
+    command = [sys.executable, "-m", module, "worker", f"--pool={pool}", f"--workers={processes}"]
     environment = os.environ | site.settings.environment()
-    with (site.settings.home / "workers.log").open("w") as log:
+    with (site.settings.home / "workers.log").open("a") as log:
         start = partial(subprocess.Popen, env=environment, stderr=log, start_new_session=True)
         crew = [start(command) for _ in range(count)]
     try:

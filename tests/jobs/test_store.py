@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import weakref
 from unittest import mock
 
 import numpy as np
@@ -9,6 +10,8 @@ import pytest
 
 from papilla.jobs.arrays import load_output, save_output
 from papilla.jobs.store import Store, StoreOutage, original_path, store_url
+from papilla.operations.cases import StoredCase
+from papilla.pipeline.stage import Choices
 from papilla.schema.errors import Refusal
 from papilla.schema.settings import Settings
 from tests.servers import without_aws
@@ -74,3 +77,9 @@ def test_a_store_that_cannot_work_is_refused_before_any_request(url, message):
     ):
         store_url(Settings(store_url=url))
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_case_is_freed_without_waiting_for_the_cycle_collector(laptop):
+    case = weakref.ref(StoredCase(laptop.site, "0" * 64, Choices()))
+
+    assert case() is None

@@ -69,7 +69,8 @@ def reconcile(session: Session, queues: Sequence[str]) -> None:
     disconnect(session, names)  # one that is only paused may be in the midst of a transaction
     dismiss(session, Worker.id.in_(names))
     running = select(Unit.worker_id, func.count(), func.max(Unit.since)).filter_by(state=RUNNING)
-    busy = {name: rest for name, *rest in session.execute(running.group_by(Unit.worker_id))}
+    rows = session.execute(running.group_by(Unit.worker_id))
+    busy = {name: (count, latest or 0.0) for name, count, latest in rows}
     looked = dict.fromkeys(queues, 0.0)  # when a process last asked each queue for a message
     for worker in (worker for worker in live if worker.slots):
         count, latest = busy.get(worker.id, (0, 0.0))

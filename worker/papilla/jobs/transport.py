@@ -14,13 +14,13 @@ from kombu.utils.json import dumps, loads
 class Channel(filesystem.Channel):
     supports_fanout = False  # so that bindings stay in memory, and no control file can be torn
 
-    def _put(self, queue: str, payload: Any, **_: Any) -> None:
-        priority = self._get_message_priority(payload)
+    def _put(self, queue: str, message: Any, **_: Any) -> None:
+        priority = self._get_message_priority(message)
         draft = Path(self.data_folder_out, f"{priority}_{time.time_ns()}_{uuid.uuid4().hex}")
-        draft.write_text(dumps(payload))
+        draft.write_text(dumps(message))
         draft.rename(f"{draft}.{queue}.msg")
 
-    def _get(self, queue: str) -> Any:
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
         names = os.listdir(self.data_folder_in)  # noqa: PTH208 (many times faster than a glob)
         for name in sorted(name for name in names if name.endswith(f".{queue}.msg")):
             message = Path(self.data_folder_in, name)

@@ -1,7 +1,7 @@
 """A registered photograph on its way through the stages, reusing and adding to what is stored."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from sqlalchemy import Executable, bindparam, select, update
@@ -49,7 +49,8 @@ class StoredCase(Case):
     """Whatever is missing or damaged in the store is computed again. `save` keeps what is new."""
 
     def __init__(self, site: Site, sha256: str, choices: Choices) -> None:
-        super().__init__(self._original, choices)
+        # Not a bound method: that cycle would keep each photograph in memory long after its unit.
+        super().__init__(partial(_original, site, sha256), choices)
         self.site, self.sha256 = site, sha256
         rows = site.database.execute(_STORED, {"original": sha256})
         self._stored = {row.key: row for row in rows}
@@ -92,8 +93,9 @@ class StoredCase(Case):
             self._new_intermediates.append(identity | {"facts": facts, "checksums": checksums})
         return output
 
-    def _original(self) -> bytes:
-        if (data := self.site.store.original(self.sha256)) is not None:
-            return data
-        read_again(self.site, self.sha256)
-        raise Refusal("its file in the store is lost or damaged; add its dataset again")
+
+def _original(site: Site, sha256: str) -> bytes:
+    if (data := site.store.original(sha256)) is not None:
+        return data
+    read_again(site, sha256)
+    raise Refusal("its file in the store is lost or damaged; add its dataset again")

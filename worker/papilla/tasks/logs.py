@@ -33,7 +33,7 @@ def configure_logging() -> None:
     logging.captureWarnings(True)
 
 
-def _without_message(raised: ExcInfo) -> str:
+def _without_message(exc_info: ExcInfo) -> str:
     """An error's message may quote a file's name or a cell of a sheet. Its place does not."""
-    kind, _, trace = raised
+    kind, _, trace = exc_info
     return "".join(traceback.format_tb(trace)) + kind.__name__

@@ -2,7 +2,7 @@
 
 import logging
 import signal
-import threading
+import time
 
 from papilla.operations.schedules import fire_due
 from papilla.operations.site import Site
@@ -16,14 +16,14 @@ log = logging.getLogger(__name__)
 
 def run_scheduler(site: Site) -> None:
     """Until SIGTERM or Ctrl-C."""
-    stop = threading.Event()
+    signals: list[int] = []
     for ending in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(ending, lambda *_: stop.set())
-    while not stop.is_set():
+        signal.signal(ending, lambda number, _: signals.append(number))
+    while not signals:
         try:
             for job_id in fire_due(site):
                 log.info("fired a schedule", extra={"job": job_id})
             beat(site.settings, "scheduler")
         except Outage as error:
             log.warning("%s", error)
-        stop.wait(ROUND_SECONDS)
+        time.sleep(ROUND_SECONDS)
