@@ -13,7 +13,17 @@ from papilla.imaging.vessels.levels import Feedback
 from papilla.imaging.vessels.region import MEASURED
 from papilla.imaging.vessels.tuning import GRID, METHODS, MarkedRegion, try_rules
 from papilla.schema.errors import Refusal
-from tests.imaging.phantoms import DISC, EVERYWHERE, dice, photographed, segmented, spokes
+from tests.imaging.phantoms import (
+    DISC,
+    EVERYWHERE,
+    X,
+    Y,
+    dice,
+    near,
+    photographed,
+    segmented,
+    spokes,
+)
 from tests.shared import real
 
 WIDE, FAINT = spokes([30, 0] * 5), spokes([0, 6] * 5)
@@ -40,7 +50,11 @@ def test_the_adaptive_trial_scores_the_mask_that_the_product_makes(region):
     assert [trial.rule for trial in fixed] == [1, 2, 3, 4]
 
 
-def test_the_search_prefers_feedback_that_reaches_faint_vessels(region):
+def test_the_search_prefers_feedback_that_reaches_faint_vessels():
+    # Tight loops, since the first level already finds what is faint and straight.
+    loops = (np.abs(np.hypot(X % 24 - 12, Y % 24 - 12) - 9) < 2.5) & near(FAINT, 30)
+    loops &= ~near(WIDE, 10)
+    region = MarkedRegion(photographed(WIDE + 0.12 * loops), EVERYWHERE, DISC, WIDE | loops)
     never, eager = Feedback(0.9, 1.0, 0.5), Feedback(0.005, 0.15, 0.002)
     best, worst = try_rules([region], [eager, never])
     assert best.score > worst.score

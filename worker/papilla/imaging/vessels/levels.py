@@ -16,7 +16,7 @@ from papilla.imaging.vessels.frangi import vesselness
 MOST_LEVELS = 4
 # Frangi's measure fades where wide vessels cross, merge or shine along their middle. A pixel's
 # depth below the background, beyond NEUTRAL_DEPTH, is added to it with this weight.
-DEPTH_WEIGHT, NEUTRAL_DEPTH = 0.57, 0.35
+DEPTH_WEIGHT, NEUTRAL_DEPTH = 0.57, 0.3
 # Of 255. Entropy would split even a window of noise, or the inside of a vessel that fills one.
 LEAST_THRESHOLD, MOST_THRESHOLD = 70, 135
 

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from papilla.imaging.vessels.lines import line_depth
 from papilla.imaging.vessels.region import REDUCTION, SIDE, coarse_mask, coarse_retina
 
 WIDEST_VESSEL = 60  # pixels; the side of the average filter
@@ -25,25 +26,26 @@ ANGLES = 314  # about one for each coarse pixel of the outline
 
 WALL = 0.55  # of a vessel's depth, at which it ends
 FLANK_BLUR, REFLEX, FLANK_REACH = 9, 11, 5  # pixels
-FLANK_WEIGHT = 3
+FLANK_WEIGHT = 2.2
 
 _CENTRE = (SIDE / REDUCTION - 1) / 2
 
 
 @dataclass(frozen=True)
 class Shade:
-    """Maps on the coarse grid. They depend on the whole region, never on a window."""
+    """Maps on reduced grids. They depend on the whole region, never on a window."""
 
     gain: NDArray[np.float32]
     offset: NDArray[np.float32]
     depth: NDArray[np.float32]  # below the background
+    lines: NDArray[np.float32]  # further depth, on a grid twice as fine as the others
 
     def correct(
         self, green: NDArray[np.uint8], rows: slice
     ) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
-        """These rows of the corrected region, and their depth, lessened on vessels' flanks.
+        """These rows of the corrected region, and their depth.
 
-        Outside the field both are even.
+        Depth is lessened on vessels' flanks and raised on lines. Outside the field both are even.
         """
         context = FLANK_REACH + REFLEX + FLANK_BLUR // 2
         read = slice(max(rows.start - context, 0), min(rows.stop + context, SIDE))
@@ -52,6 +54,7 @@ class Shade:
         level += offset
         corrected = cv2.convertScaleAbs(np.clip(level, 0, BRIGHTEST, out=level))
         depth -= _flanks(corrected) * np.float32(FLANK_WEIGHT / VESSEL_DEPTH)
+        depth += _enlarge(self.lines, read)
         asked = slice(rows.start - read.start, rows.stop - read.start)
         return corrected[asked], depth[asked]
 
@@ -79,7 +82,17 @@ def estimate_shade(
     # background, such as the disc's edge, and along every arc.
     step = cv2.morphologyEx(background, cv2.MORPH_GRADIENT, np.ones((5, 5))) * gain
     gain *= VESSEL_DEPTH / (1 + np.square(step / STEEP + arcs / PLAIN_ARC)) * inside
-    return Shade(gain, BACKGROUND - VESSEL_DEPTH * depth - gain * smooth, depth)
+    offset = BACKGROUND - VESSEL_DEPTH * depth - gain * smooth
+    return Shade(gain, offset, depth, _lines(green, gain, offset, inside, disc))
+
+
+def _lines(
+    green: NDArray, gain: NDArray, offset: NDArray, inside: NDArray, disc: NDArray
+) -> NDArray[np.float32]:
+    """The depth that lines gain, from the corrected region at half its size."""
+    halved = cv2.resize(green, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    corrected = halved * cv2.resize(gain, halved.shape) + cv2.resize(offset, halved.shape)
+    return line_depth(corrected, gain, inside, disc)
 
 
 def _flanks(corrected: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -135,7 +148,7 @@ def _polar_grid() -> tuple[NDArray[np.float32], NDArray[np.float32]]:
 
 def _enlarge(blocks: NDArray[np.float32], rows: slice) -> NDArray[np.float32]:
     """Whole rows only, so that a pixel's value does not depend on which rows were asked for."""
-    first = max(rows.start // REDUCTION - 1, 0)
-    part = blocks[first : rows.stop // REDUCTION + 2]
-    enlarged = cv2.resize(part, None, fx=REDUCTION, fy=REDUCTION)
-    return enlarged[rows.start - first * REDUCTION : rows.stop - first * REDUCTION]
+    factor = SIDE // len(blocks)
+    first = max(rows.start // factor - 1, 0)
+    enlarged = cv2.resize(blocks[first : rows.stop // factor + 2], None, fx=factor, fy=factor)
+    return enlarged[rows.start - first * factor : rows.stop - first * factor]

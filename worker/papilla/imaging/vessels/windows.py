@@ -17,7 +17,7 @@ STARTS = (*range(0, SIDE - WINDOW, STRIDE), SIDE - WINDOW)  # the last is flush 
 BOXES = [np.s_[top : top + WINDOW, left : left + WINDOW] for top in STARTS for left in STARTS]
 WINDOWS = len(BOXES)
 # Pixels across a piece that touches no other. The disc has less texture, and the finest vessels.
-SHORTEST, SHORTEST_ON_DISC = 60, 30
+SHORTEST, SHORTEST_ON_DISC = 90, 30
 
 
 def segment_windows(
