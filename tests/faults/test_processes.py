@@ -31,6 +31,8 @@ def test_killed_children_are_replaced_on_redis(trial_on, scaled):
 
 
 def kill_children(trial):
+    trial.deployment.environment |= {"OMP_NUM_THREADS": "8", "OPENBLAS_NUM_THREADS": "8"}
+    threads = trial.inject("census", None, "finish_training")
     worker = trial.worker()
     [idle] = psutil.Process(worker.pid).children()
     idle.kill()
@@ -41,6 +43,7 @@ def kill_children(trial):
 
     trial.end_as_undisturbed(command, failures=1)
     assert worker.poll() is None
+    assert set(threads.read_text().split()) == {"1"}
     unit = trial.unit_of(0)
     about = [e["event"] for e in trial.events() if (e.get("job"), e.get("unit")) == (2, unit.id)]
     assert about[0] == "it ended the process that was working on it"

@@ -37,11 +37,18 @@ def poison(_):
     os.kill(os.getpid(), signal.SIGKILL)
 
 
+def census(rule):
+    """No fault: it notes how many threads each numerical library would use."""
+    from threadpoolctl import threadpool_info
+
+    rule.write_text(" ".join(str(library["num_threads"]) for library in threadpool_info()))
+
+
 def apply_rules(task, arguments):
     for rule in FAULTS.glob(f"*-{task}-*"):
         action, _, subject = rule.name.split("-")
         if subject in str(arguments):
-            {"hold": hold, "hang": hang, "poison": poison}[action](rule)
+            {"hold": hold, "hang": hang, "poison": poison, "census": census}[action](rule)
 
 
 def find_faulty_task(name, find=catalogue.find_task):
