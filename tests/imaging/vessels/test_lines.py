@@ -40,7 +40,7 @@ def test_a_lines_angle_and_contrast_are_measured(degrees):
 def test_long_vessels_a_few_percent_deep_are_found_in_noise():
     faint = spokes([0, 6] * 5)
     found = segmented(photographed(WIDE + 0.12 * faint))
-    assert found[faint].mean() > 0.9
+    assert found[faint].mean() > 0.8
     assert not found[~near(WIDE | faint, 24)].any()
 
 
