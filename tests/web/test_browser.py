@@ -30,8 +30,8 @@ def page():
 
 
 def tab_to(page, control):
-    page.wait_for_load_state()
     expect(control).to_be_enabled()
+    page.wait_for_load_state()
     for _ in range(120):
         if control.evaluate("control => control === document.activeElement"):
             return
@@ -44,6 +44,14 @@ def press(page, role, name):
     page.keyboard.press("Enter")
 
 
+def enter(page, fields):
+    for label, text in fields.items():
+        tab_to(page, page.get_by_label(label))
+        page.keyboard.press("ControlOrMeta+A")
+        page.keyboard.type(text)
+    page.keyboard.press("Enter")
+
+
 def expect_heading(page, text):
     expect(page.get_by_role("heading", level=1)).to_contain_text(text)
     page.wait_for_load_state()
@@ -52,18 +60,17 @@ def expect_heading(page, text):
 @pytest.mark.slow
 def test_a_researcher_does_the_whole_job_by_keyboard(laptop, page, edema_cohort, tmp_path):
     page.goto(start_up(laptop)[2])
-    tab_to(page, page.get_by_label("Name"))
-    page.keyboard.type(f"lead\t{PASSWORD}\t{PASSWORD}\n")
+    enter(page, {"Name": "lead", "Password": PASSWORD, "Once more": PASSWORD})
     press(page, "button", "Log out")
     expect_heading(page, "Log in")
-    tab_to(page, page.get_by_label("Name"))
-    page.keyboard.type(f"lead\t{PASSWORD}\n")
+    enter(page, {"Name": "lead", "Password": PASSWORD})
 
     press(page, "link", "Add a dataset")
     tab_to(page, chooser := page.get_by_label("Choose a folder"))
     chooser.set_input_files(edema_cohort)
     expect(page.locator("#preview")).to_contain_text("12 positive")
     press(page, "button", "Add the photographs")
+    expect(page.get_by_role("navigation", name="Dataset")).to_be_visible()
     press(page, "link", "Train a model")
     press(page, "button", "Start training")
     expect_heading(page, "edema:1")
@@ -85,9 +92,7 @@ def test_a_researcher_does_the_whole_job_by_keyboard(laptop, page, edema_cohort,
     before = float(page.get_by_label("Centre x").input_value())
     page.keyboard.press("Shift+ArrowRight")
     moved = float(page.get_by_label("Centre x").input_value())
-    tab_to(page, diameter := page.get_by_label("Diameter"))
-    diameter.fill("120")
-    page.keyboard.press("Enter")
+    enter(page, {"Diameter": "120"})
     assert moved > before
     expect(page.locator("#disc-facts")).to_contain_text(re.compile("Placed by a .* 120 pixels"))
     expect(page.locator("#scores")).to_contain_text("edema:1")

@@ -1,5 +1,7 @@
 """The API's OpenAPI document."""
 
+from typing import Any
+
 from apiflask import APIFlask
 
 from papilla.schema.base import Json
@@ -33,7 +35,7 @@ def publish_specification(app: APIFlask) -> None:
         return dict(app.spec)  # type: ignore[arg-type]
 
 
-def _complete(document: Json) -> Json:
+def _complete(document: Any) -> Json:
     document["security"] = [{"token": []}]
     document["components"]["schemas"]["Error"] = Error.model_json_schema()
     error = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}

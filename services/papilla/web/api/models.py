@@ -47,7 +47,7 @@ class Learning(Recipe):
 
 
 class Training(Learning):
-    test_datasets: Texts = []  # noqa: RUF012
+    test_datasets: Texts = Field([], description="Tested on, less any overlap with training.")
     test_where: Texts = Field([], description="Test on, and do not train on, those that match.")
 
 

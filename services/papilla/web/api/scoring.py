@@ -53,8 +53,9 @@ class Worklist(Ranking, Paging):
 
     def rows(self, session: Session, dataset_id: int, model: str) -> Json:
         cohort = get_model(session, model), dataset_by_id(session, dataset_id)
-        chosen = self.by == "patient", self.prevalence, self.verdict
-        return worklists.worklist_page(session, *cohort, self.window, *chosen)
+        return worklists.worklist_page(
+            session, *cohort, self.window, self.by == "patient", self.prevalence, self.verdict
+        )
 
 
 class FeatureSet(Query, Recipe):

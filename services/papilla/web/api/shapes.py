@@ -81,7 +81,8 @@ class Area(APIBlueprint):
 
     def file(self, media_type: str) -> Callable[[View], View]:
         """Says that a view answers with a file."""
-        return self.doc(responses={200: {"description": "The file", "content": {media_type: {}}}})
+        responses: Any = {200: {"description": "The file", "content": {media_type: {}}}}
+        return self.doc(responses=responses)
 
     def nothing(self) -> Callable[[View], View]:
         return self.output({}, status_code=204)
