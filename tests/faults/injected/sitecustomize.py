@@ -62,7 +62,7 @@ def find_faulty_task(name, find=catalogue.find_task):
 def report_faultily(self, session, claim, report=ledger.Ledger._report, **ending):
     """The task `commit` is the moment at which a transaction holds the most locks."""
     messages = report(self, session, claim, **ending)
-    apply_rules("commit", claim.arguments.get("sha256"))
+    apply_rules("commit", (claim.arguments or {}).get("sha256"))
     return messages
 
 

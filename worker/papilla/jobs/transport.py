@@ -14,7 +14,7 @@ from kombu.utils.json import dumps, loads
 class Channel(filesystem.Channel):
     supports_fanout = False  # so that bindings stay in memory, and no control file can be torn
 
-    def _put(self, queue: str, message: Any, **_: Any) -> None:
+    def _put(self, queue: str, message: Any, **_: Any) -> None:  # type: ignore[override]
         priority = self._get_message_priority(message)
         draft = Path(self.data_folder_out, f"{priority}_{time.time_ns()}_{uuid.uuid4().hex}")
         draft.write_text(dumps(message))
