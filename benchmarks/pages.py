@@ -22,9 +22,9 @@ from sqlalchemy import func, insert, select, text
 
 from papilla.jobs.work import PHOTOGRAPH_POOL, queue_name
 from papilla.learning.evaluation import assess
-from papilla.operations.credentials import issue_token
+from papilla.operations.accounts.credentials import issue_token
+from papilla.operations.accounts.users import add_user
 from papilla.operations.site import Site
-from papilla.operations.users import add_user
 from papilla.pipeline.finding import build
 from papilla.pipeline.recipe import Recipe
 from papilla.schema.base import Base, Json, batches

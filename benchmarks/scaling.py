@@ -21,10 +21,10 @@ from benchmarks import cohorts
 from benchmarks import scaling_rig as rig
 from papilla.jobs.store import INTERMEDIATES
 from papilla.jobs.work import TRAINING_POOL
-from papilla.operations.registering import add_dataset, survey
-from papilla.operations.scoring import measure_dataset, score_upload
+from papilla.operations.ingestion.registering import add_dataset, survey
+from papilla.operations.modelling.scoring import measure_dataset, score_upload
+from papilla.operations.modelling.training import Request, train
 from papilla.operations.site import Site
-from papilla.operations.training import Request, train
 from papilla.pipeline.recipe import Recipe
 from papilla.schema.jobs import DONE, RUNNING, Unit
 from papilla.schema.results import Features, Intermediate

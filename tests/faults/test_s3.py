@@ -6,7 +6,7 @@ from unittest import mock
 import pytest
 from sqlalchemy import select
 
-from papilla.operations import collecting
+from papilla.operations.upkeep import collecting
 from papilla.schema.jobs import Unit
 from tests.deployments import Deployment
 from tests.servers import SeaweedFS, without_aws

@@ -12,7 +12,7 @@ from sqlalchemy import delete, func, select, text
 
 from papilla.jobs.store import original_path
 from papilla.operations import attending
-from papilla.operations.scoring import measure_dataset
+from papilla.operations.modelling.scoring import measure_dataset
 from papilla.pipeline.recipe import Recipe
 from papilla.schema.errors import Outage
 from papilla.schema.jobs import DONE, QUEUED, RUNNING, Job, Unit

@@ -10,7 +10,7 @@ import pytest
 
 from papilla.jobs.arrays import load_output, save_output
 from papilla.jobs.store import Store, StoreOutage, original_path, store_url
-from papilla.operations.cases import StoredCase
+from papilla.operations.measurement.cases import StoredCase
 from papilla.pipeline.stage import Choices
 from papilla.schema.errors import Refusal
 from papilla.schema.settings import Settings

@@ -8,9 +8,9 @@ from sqlalchemy import select
 
 from papilla.jobs.store import original_path
 from papilla.migrations import state
-from papilla.operations import backup
-from papilla.operations.copying import FOLDERS, data_tables
-from papilla.operations.training import Request, train
+from papilla.operations.modelling.training import Request, train
+from papilla.operations.upkeep import backup
+from papilla.operations.upkeep.copying import FOLDERS, data_tables
 from papilla.schema.datasets import Dataset
 from papilla.schema.errors import Refusal
 from papilla.schema.photographs import Original

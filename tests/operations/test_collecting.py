@@ -8,12 +8,12 @@ from sqlalchemy import delete, select, update
 
 from papilla.jobs import leases
 from papilla.jobs.store import intermediate_path, mask_path
-from papilla.operations import collecting
-from papilla.operations.copying import FOLDERS
-from papilla.operations.corrections import correct_disc
-from papilla.operations.registering import add_dataset, survey
-from papilla.operations.scoring import measure_dataset
-from papilla.operations.training import Request, train
+from papilla.operations.curation.corrections import correct_disc
+from papilla.operations.ingestion.registering import add_dataset, survey
+from papilla.operations.modelling.scoring import measure_dataset
+from papilla.operations.modelling.training import Request, train
+from papilla.operations.upkeep import collecting
+from papilla.operations.upkeep.copying import FOLDERS
 from papilla.pipeline.recipe import Recipe
 from papilla.schema.errors import Refusal
 from papilla.schema.jobs import Unit

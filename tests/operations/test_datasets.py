@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 from sqlalchemy import select
 
-from papilla.operations.registering import add_dataset, survey
+from papilla.operations.ingestion.registering import add_dataset, survey
 from papilla.schema.errors import NotFound, Refusal
 from papilla.schema.jobs import Job
 from papilla.schema.photographs import Original, Photograph

@@ -13,9 +13,9 @@ from sqlalchemy import select
 from papilla.jobs import leases
 from papilla.jobs.store import original_path
 from papilla.jobs.work import TRAINING_POOL, Work, queue_name
-from papilla.operations.doctor import examine
-from papilla.operations.health import prometheus_text, readiness
 from papilla.operations.site import Site
+from papilla.operations.upkeep.doctor import examine
+from papilla.operations.upkeep.health import prometheus_text, readiness
 from papilla.pipeline.finding import build
 from papilla.schema.photographs import Original
 from papilla.schema.settings import PREFIX, Settings

@@ -9,7 +9,7 @@ from PIL import Image
 from sqlalchemy import func, select, update
 
 from papilla.imaging.synthetic import draw
-from papilla.operations.schedules import fire_due, next_time
+from papilla.operations.scheduling.schedules import fire_due, next_time
 from papilla.operations.site import Site
 from papilla.schema.base import utc_now
 from papilla.schema.errors import Refusal

@@ -7,7 +7,7 @@ from PIL import Image
 from sklearn.metrics import roc_auc_score
 from sqlalchemy import select
 
-from papilla.operations.training import Request, train
+from papilla.operations.modelling.training import Request, train
 from papilla.schema.errors import Refusal
 from papilla.schema.models import Member
 

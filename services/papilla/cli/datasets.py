@@ -13,7 +13,7 @@ from papilla.sources.options import Options
 
 if TYPE_CHECKING:
     from papilla.operations.attending import Attendant
-    from papilla.operations.registering import Addition
+    from papilla.operations.ingestion.registering import Addition
     from papilla.operations.site import Site
 
 
@@ -43,14 +43,14 @@ def _dataset_lines(result: Result) -> Iterator[str]:
 def register(
     site: "Site", own: "Attendant", name: str, addition: "Addition", meaning: str | None
 ) -> None:
-    from papilla.operations.registering import add_dataset
+    from papilla.operations.ingestion.registering import add_dataset
 
     if job_id := add_dataset(site, name, addition, console.author(), meaning):
         console.finish(own, job_id)
 
 
 def describe(site: "Site", name: str) -> Result:
-    from papilla.operations.datasets import describe_dataset
+    from papilla.operations.curation.datasets import describe_dataset
     from papilla.schema.datasets import get_dataset
 
     with site.database.read() as session:
@@ -72,7 +72,7 @@ def add(
 
     Adding it again picks up new files and changed labels.
     """
-    from papilla.operations.registering import survey
+    from papilla.operations.ingestion.registering import survey
 
     addition = survey(path, Options(follow_links=True, **source))
     if dry_run:
@@ -99,7 +99,7 @@ def _list_lines(result: Result) -> Iterator[str]:
 @reports(_list_lines)
 def list_() -> Result:
     """List the datasets."""
-    from papilla.operations.datasets import list_datasets
+    from papilla.operations.curation.datasets import list_datasets
 
     with console.open_site().database.read() as session:
         return {"datasets": list_datasets(session)}
@@ -138,7 +138,7 @@ def photograph(
     find_disc: bool,
 ) -> Result:
     """Show or correct one photograph's labels and disc, with their history."""
-    from papilla.operations import corrections
+    from papilla.operations.curation import corrections
 
     with console.open_site().database.write() as session:
         row = corrections.find_photograph(session, name, file)
@@ -163,7 +163,7 @@ def _export_lines(result: Result) -> Iterator[str]:
 @reports(_export_lines)
 def export(name: str, out: Path) -> Result:
     """Write the photographs and their sheet to the folder OUT, or just the sheet to OUT.csv."""
-    from papilla.operations.exporting import export_dataset, readable_photographs
+    from papilla.operations.curation.exporting import export_dataset, readable_photographs
 
     site = console.open_site()
     photographs = readable_photographs(site, name)
@@ -186,7 +186,7 @@ def remove(name: str, yes: bool) -> Result:
 
     The files that it was added from are not touched.
     """
-    from papilla.operations.datasets import remove_dataset
+    from papilla.operations.curation.datasets import remove_dataset
 
     if not yes and sys.stdin.isatty():
         click.confirm(f"Remove {name} with its corrections?", abort=True, err=True)

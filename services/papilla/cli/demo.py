@@ -57,11 +57,11 @@ def _dashboard_command(home: Path) -> str:
 def demo(out: Path, workers: int | None) -> Result:
     """Train both detectors on synthetic photographs, and analyse a real one."""
     from papilla.operations.demo import demo_settings, write_cohort, write_retina
-    from papilla.operations.registry import promote
-    from papilla.operations.reports import model_report
-    from papilla.operations.scoring import score_dataset
+    from papilla.operations.modelling.registry import promote
+    from papilla.operations.modelling.reports import model_report
+    from papilla.operations.modelling.scoring import score_dataset
+    from papilla.operations.modelling.training import Request
     from papilla.operations.site import Site
-    from papilla.operations.training import Request
     from papilla.pipeline.analysis import Analysis
     from papilla.pipeline.finding import get_finding
     from papilla.pipeline.steps import Steps

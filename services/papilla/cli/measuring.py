@@ -72,7 +72,7 @@ def predict(
     name: str, paths: tuple[Path, ...], out: Path, prevalence: float | None, workers: int | None
 ) -> Result:
     """Score photographs with MODEL, such as edema:3 or edema@production."""
-    from papilla.operations import predicting
+    from papilla.operations.modelling import predicting
     from papilla.pipeline.files import photographs_in
     from papilla.schema.models import get_model
 

@@ -48,7 +48,7 @@ def model_lines(result: Result) -> Iterator[str]:
 
 
 def await_version(site: "Site", own: "Attendant", model_id: int, job_id: int | None) -> Result:
-    from papilla.operations.models import describe_model
+    from papilla.operations.modelling.models import describe_model
     from papilla.schema.models import ModelVersion
 
     if job_id:
@@ -78,7 +78,7 @@ def _list_lines(result: Result) -> Iterator[str]:
 @reports(_list_lines)
 def list_(target: str | None) -> Result:
     """List the versions, newest first."""
-    from papilla.operations.models import list_models
+    from papilla.operations.modelling.models import list_models
 
     with console.open_site().database.read() as session:
         return {"models": list_models(session, target)}
@@ -89,7 +89,7 @@ def list_(target: str | None) -> Result:
 @reports(model_lines)
 def show(name: str) -> Result:
     """Show a version's metrics; with --json, its lineage too."""
-    from papilla.operations.models import describe_model, lineage_of
+    from papilla.operations.modelling.models import describe_model, lineage_of
     from papilla.schema.models import get_model
 
     with console.open_site().database.read() as session:
@@ -103,7 +103,7 @@ def show(name: str) -> Result:
 @reports("The report of {model} is {out}")
 def report(name: str, file: Path) -> Result:
     """Write a version's self-contained HTML report."""
-    from papilla.operations.reports import model_report
+    from papilla.operations.modelling.reports import model_report
     from papilla.schema.models import get_model
 
     with console.open_site().database.read() as session:
@@ -130,7 +130,7 @@ def _comparison_lines(result: Result) -> Iterator[str]:
 @reports(_comparison_lines)
 def compare(first: str, second: str) -> Result:
     """Test two versions against each other on the photographs that both held out."""
-    from papilla.operations.comparing import compare_models
+    from papilla.operations.modelling.comparing import compare_models
     from papilla.schema.models import get_model
 
     with console.open_site().database.read() as session:
@@ -143,7 +143,7 @@ def compare(first: str, second: str) -> Result:
 @reports("{model} is now {alias}.")
 def promote(name: str, alias: str, reason: str | None) -> Result:
     """Make a version its finding's production model."""
-    from papilla.operations import registry
+    from papilla.operations.modelling import registry
     from papilla.schema.models import get_model
 
     with console.open_site().database.write() as session:
@@ -156,7 +156,7 @@ def promote(name: str, alias: str, reason: str | None) -> Result:
 @reports("{model} is {alias} again, in place of {previous}.")
 def rollback(target: str, alias: str, reason: str | None) -> Result:
     """Undo the latest promotion for TARGET. Repeat it to go further back."""
-    from papilla.operations.registry import roll_back
+    from papilla.operations.modelling.registry import roll_back
 
     with console.open_site().database.write() as session:
         return roll_back(session, target, console.author(), reason, alias)
@@ -167,7 +167,7 @@ def rollback(target: str, alias: str, reason: str | None) -> Result:
 @reports(lambda result: console.table_lines(result["history"], "Nothing has been promoted."))
 def history(target: str) -> Result:
     """Show who moved TARGET's aliases, when and why."""
-    from papilla.operations.registry import promotion_history
+    from papilla.operations.modelling.registry import promotion_history
 
     with console.open_site().database.read() as session:
         return {"history": promotion_history(session, target)}
@@ -179,7 +179,7 @@ def history(target: str) -> Result:
 @reports("Exported {model} to {out}")
 def export(name: str, file: Path) -> Result:
     """Write a version as one checked file, with no file names or patient ids in it."""
-    from papilla.operations.transfer import export_model
+    from papilla.operations.modelling.transfer import export_model
     from papilla.schema.models import get_model
 
     with console.open_site().database.read() as session:
@@ -193,7 +193,7 @@ def export(name: str, file: Path) -> Result:
 @reports("Imported as {model}. A positive means: {meaning}")
 def import_(file: Path) -> Result:
     """Add an exported version to this home. It is not promoted."""
-    from papilla.operations.transfer import import_model
+    from papilla.operations.modelling.transfer import import_model
     from papilla.pipeline.model_file import read_model_file
 
     content = read_model_file(file)
@@ -208,7 +208,7 @@ def import_(file: Path) -> Result:
 @reports(model_lines)
 def rebuild(name: str, workers: int | None) -> Result:
     """Train a new version from a version's recorded photographs, labels, choices and seed."""
-    from papilla.operations import registry
+    from papilla.operations.modelling import registry
 
     site = console.open_site()
     with console.attendant(site, workers) as own:

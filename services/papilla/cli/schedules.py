@@ -65,8 +65,8 @@ def add(
     name: str, target: str, names: tuple[str, ...], more_names: tuple[str, ...], **given: Any
 ) -> Result:
     """Add a schedule. `papilla up` or `papilla scheduler` must be running for it to fire."""
-    from papilla.operations.schedules import Terms, add_schedule, describe_schedule
-    from papilla.operations.training import Request
+    from papilla.operations.modelling.training import Request
+    from papilla.operations.scheduling.schedules import Terms, add_schedule, describe_schedule
 
     said = _said(given)
     own = Terms(**{f.name: said.pop(f.name) for f in fields(Terms) if f.name in said})
@@ -85,7 +85,7 @@ def add(
 @reports(_schedule_lines)
 def edit(name: str, **given: Any) -> Result:
     """Change what is given, and leave the rest."""
-    from papilla.operations.schedules import describe_schedule, edit_schedule
+    from papilla.operations.scheduling.schedules import describe_schedule, edit_schedule
 
     with console.open_site().database.write() as session:
         return describe_schedule(session, edit_schedule(session, name, _said(given)))
@@ -108,7 +108,7 @@ def _list_lines(result: Result) -> Iterator[str]:
 @reports(_list_lines)
 def list_() -> Result:
     """List the schedules."""
-    from papilla.operations.schedules import list_schedules
+    from papilla.operations.scheduling.schedules import list_schedules
 
     with console.open_site().database.read() as session:
         return {"schedules": list_schedules(session)}
@@ -119,7 +119,7 @@ def list_() -> Result:
 @reports(_schedule_lines)
 def show(name: str) -> Result:
     """Show a schedule with its runs, their decisions and reasons."""
-    from papilla.operations.schedules import describe_schedule
+    from papilla.operations.scheduling.schedules import describe_schedule
     from papilla.schema.schedules import get_schedule
 
     with console.open_site().database.read() as session:
@@ -132,7 +132,7 @@ def show(name: str) -> Result:
 @reports(lambda run: iter([_run_line(run)]))
 def run(name: str, workers: int | None) -> Result:
     """Run a schedule now, and await its decision."""
-    from papilla.operations.schedules import run_now
+    from papilla.operations.scheduling.schedules import run_now
 
     site = console.open_site()
     with site.database.write() as session:
@@ -146,7 +146,7 @@ def run(name: str, workers: int | None) -> Result:
 @reports("Removed {schedule}. Its models stay.")
 def remove(name: str) -> Result:
     """Remove a schedule with its runs and its holdout."""
-    from papilla.operations.schedules import remove_schedule
+    from papilla.operations.scheduling.schedules import remove_schedule
 
     with console.open_site().database.write() as session:
         remove_schedule(session, name)

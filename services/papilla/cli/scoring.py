@@ -42,8 +42,8 @@ def score(
     workers: int | None,
 ) -> Result:
     """Score a registered dataset, keep the scores, and list them with the highest risk first."""
-    from papilla.operations.scoring import score_dataset
-    from papilla.operations.worklists import WORKLIST_COLUMNS, worklist_rows
+    from papilla.operations.modelling.scoring import score_dataset
+    from papilla.operations.modelling.worklists import WORKLIST_COLUMNS, worklist_rows
     from papilla.schema.datasets import get_dataset
     from papilla.schema.models import get_model
 
@@ -67,9 +67,9 @@ def score(
 @reports(SUMMARY)
 def features(target: str, dataset: str, out: Path, workers: int | None, **given: Any) -> Result:
     """Export a registered dataset's features for TARGET, computing any that are missing."""
-    from papilla.operations.scoring import measure_dataset
-    from papilla.operations.training import Request
-    from papilla.operations.worklists import feature_rows
+    from papilla.operations.modelling.scoring import measure_dataset
+    from papilla.operations.modelling.training import Request
+    from papilla.operations.modelling.worklists import feature_rows
 
     recipe = Request(target, [dataset], **given).recipe
     site = console.open_site()

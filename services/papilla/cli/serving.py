@@ -33,8 +33,8 @@ def _listen(host: str, port: int) -> socket.socket:
 
 def _open(host: str, port: int) -> socket.socket:
     """Make the site ready, listen, and say where."""
+    from papilla.operations.accounts.users import first_link
     from papilla.operations.site import Site
-    from papilla.operations.users import first_link
     from papilla.web.settings import WebSettings
 
     settings, listener = WebSettings.load(), _listen(host, port)

@@ -13,12 +13,12 @@ from papilla.sources.options import Options
 
 if TYPE_CHECKING:
     from papilla.operations.attending import Attendant
+    from papilla.operations.modelling.training import Request
     from papilla.operations.site import Site
-    from papilla.operations.training import Request
 
 
 def train_model(site: "Site", own: "Attendant", request: "Request") -> Result:
-    from papilla.operations import training
+    from papilla.operations.modelling import training
 
     return models.await_version(site, own, *training.train(site, request, console.author()))
 
@@ -32,7 +32,7 @@ def main_job(
     meaning: str | None,
     request: "Request",
 ) -> Result:
-    from papilla.operations.registering import default_name, survey
+    from papilla.operations.ingestion.registering import default_name, survey
 
     addition = survey(path, source)
     name = name or default_name(site, addition.path)
@@ -64,7 +64,7 @@ def run(
 
     Run again, it resumes, computes only what is new, or reuses the model.
     """
-    from papilla.operations.training import Request
+    from papilla.operations.modelling.training import Request
 
     said = {option: given.pop(option) for option in ("source", "labels", "positive", "controls")}
     request = Request(target, [], **given)
@@ -89,7 +89,7 @@ def train(
     **given: Any,
 ) -> Result:
     """Train and evaluate a model of TARGET (edema or nvd) on registered datasets."""
-    from papilla.operations.training import Request
+    from papilla.operations.modelling.training import Request
 
     if more_names and given["test_datasets"]:  # it could belong to either option
         raise click.UsageError(f"Put --dataset or --test-dataset before {more_names[0]!r}.")
@@ -134,8 +134,8 @@ def study(
     Each feature family alone and together, with both kernels; mRMR; t-tests; and, with several
     datasets, leave-one-dataset-out.
     """
-    from papilla.operations.reports import start_study, study_report
-    from papilla.operations.training import Request
+    from papilla.operations.modelling.reports import start_study, study_report
+    from papilla.operations.modelling.training import Request
     from papilla.schema.models import Study, get_model
 
     request = Request(target, names + more_names, **given)

@@ -22,7 +22,7 @@ folder_argument = click.argument("folder", type=options.PATH)
 @click.pass_context
 def doctor(context: click.Context, originals: bool) -> None:
     """Check the database, broker, store, workers and models. The status is 1 if any is at fault."""
-    from papilla.operations.doctor import FAULT, examine
+    from papilla.operations.upkeep.doctor import FAULT, examine
     from papilla.schema.settings import Settings
 
     checks = []
@@ -68,7 +68,7 @@ def _counter() -> "tqdm":
 @reports(_copy_lines)
 def backup(folder: Path, update: bool) -> Result:
     """Copy the database and the store to a new FOLDER. Jobs may run meanwhile."""
-    from papilla.operations.backup import back_up
+    from papilla.operations.upkeep.backup import back_up
 
     with _counter() as counter:
         return back_up(console.open_site(), folder, update, counter.update)
@@ -79,7 +79,7 @@ def backup(folder: Path, update: bool) -> Result:
 @reports(_copy_lines)
 def restore(folder: Path) -> Result:
     """Fill a new site from the backup in FOLDER, whichever database and store either has."""
-    from papilla.operations.backup import restore
+    from papilla.operations.upkeep.backup import restore
 
     with _counter() as counter:
         return restore(console.open_site(), folder, counter.update)
@@ -104,7 +104,7 @@ def _collected_lines(result: Result) -> Iterator[str]:
 @reports(_collected_lines)
 def collect(keep_days: int) -> Result:
     """Delete what no job, photograph or model can use any more. Jobs may run meanwhile."""
-    from papilla.operations.collecting import collect
+    from papilla.operations.upkeep.collecting import collect
 
     return collect(console.open_site(), keep_days)
 

@@ -31,7 +31,7 @@ def user() -> None:
 
 @contextmanager
 def _audited(action: str, **details: object) -> Iterator["Session"]:
-    from papilla.operations.audit import record
+    from papilla.operations.accounts.audit import record
 
     with console.open_site().database.write() as session:
         yield session
@@ -45,7 +45,7 @@ def _read_password() -> str:
 
 
 def _admit(session: "Session", name: str, password: str | None) -> Result:
-    from papilla.operations import users
+    from papilla.operations.accounts import users
     from papilla.schema.users import get_user
     from papilla.web.settings import WebSettings
 
@@ -75,7 +75,7 @@ def _admission_lines(result: Result) -> Iterator[str]:
 @reports(_admission_lines)
 def add(name: str, role: str, password_stdin: bool) -> Result:
     """Add a user. Viewers look, editors also change, and admins also manage access."""
-    from papilla.operations.users import add_user
+    from papilla.operations.accounts.users import add_user
 
     password = _read_password() if password_stdin else None
     with _audited("add user", name=name, role=role) as session:
@@ -97,7 +97,7 @@ def reset(name: str, password_stdin: bool) -> Result:
 @reports(lambda result: console.table_lines(result["users"], "There are no users."))
 def list_() -> Result:
     """List the users."""
-    from papilla.operations.users import list_users
+    from papilla.operations.accounts.users import list_users
 
     with console.open_site().database.read() as session:
         return {"users": list_users(session)}
@@ -109,7 +109,7 @@ def list_() -> Result:
 @reports("{user} has the {role} role.")
 def role_(name: str, role: str) -> Result:
     """Change a user's role."""
-    from papilla.operations import users
+    from papilla.operations.accounts import users
     from papilla.schema.users import get_user
 
     with _audited("set role", name=name, role=role) as session:
@@ -122,7 +122,7 @@ def role_(name: str, role: str) -> Result:
 @reports("Removed {user}.")
 def remove(name: str) -> Result:
     """Remove a user, with their sessions and tokens."""
-    from papilla.operations.users import remove_user
+    from papilla.operations.accounts.users import remove_user
     from papilla.schema.users import get_user
 
     with _audited("remove user", name=name) as session:
@@ -137,7 +137,7 @@ def remove(name: str) -> Result:
 @reports("{token}")
 def token(name: str, purpose: str, days: int | None) -> Result:
     """Print a new API token with the user's role. It cannot be shown again."""
-    from papilla.operations.credentials import issue_token
+    from papilla.operations.accounts.credentials import issue_token
     from papilla.schema.users import get_user
 
     with _audited("add token", user=name, name=purpose) as session:
@@ -149,7 +149,7 @@ def token(name: str, purpose: str, days: int | None) -> Result:
 @reports(lambda result: console.table_lines(result["tokens"], "There are no tokens."))
 def tokens(name: str) -> Result:
     """List a user's API tokens."""
-    from papilla.operations.credentials import list_tokens
+    from papilla.operations.accounts.credentials import list_tokens
     from papilla.schema.users import get_user
 
     with console.open_site().database.read() as session:
@@ -162,7 +162,7 @@ def tokens(name: str) -> Result:
 @reports("Revoked token {id}.")
 def revoke(name: str, token_id: int) -> Result:
     """End one of a user's API tokens."""
-    from papilla.operations.credentials import revoke_token
+    from papilla.operations.accounts.credentials import revoke_token
     from papilla.schema.users import get_user
 
     with _audited("revoke token", user=name, token_id=token_id) as session:

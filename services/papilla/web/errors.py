@@ -10,7 +10,7 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as AnyResponse
 
 from papilla.imaging.outcomes import NoResult
-from papilla.operations.logins import PAUSE, Throttled
+from papilla.operations.accounts.logins import PAUSE, Throttled
 from papilla.schema.errors import NotFound, Outage, Refusal
 
 STATUSES = {NotFound: 404, Throttled: 429, Outage: 503}

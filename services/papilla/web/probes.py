@@ -6,7 +6,7 @@ from apiflask import APIBlueprint
 from flask import Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from papilla.operations.health import prometheus_text, readiness
+from papilla.operations.upkeep.health import prometheus_text, readiness
 from papilla.schema.base import Json
 from papilla.schema.users import VIEWER
 from papilla.web.access import ANYONE, allow

@@ -8,8 +8,8 @@ import time
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 
+from papilla.operations.ingestion.uploads import sweep_uploads
 from papilla.operations.site import Site
-from papilla.operations.uploads import sweep_uploads
 from papilla.pipeline.processes import end_with_parent
 from papilla.schema.errors import Outage
 from papilla.web.app import create_app

@@ -4,7 +4,7 @@ import logging
 
 from flask import Response, g, request
 
-from papilla.operations.audit import record
+from papilla.operations.accounts.audit import record
 from papilla.schema.errors import Outage
 from papilla.web.access import rule_of
 from papilla.web.context import site

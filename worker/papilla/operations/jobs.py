@@ -9,7 +9,7 @@ from papilla.jobs.leases import live_workers
 from papilla.jobs.progress import StageProgress, backlog, outage, stage_progress
 from papilla.jobs.work import POOLS, Work, queue_name
 from papilla.operations.paging import EVERYTHING, Page, count_rows
-from papilla.operations.schedules import RETRAINING, run_now
+from papilla.operations.scheduling.schedules import RETRAINING, run_now
 from papilla.operations.site import Site
 from papilla.pipeline.finding import build
 from papilla.schema.base import Json, clock

@@ -4,7 +4,7 @@ import logging
 import signal
 import time
 
-from papilla.operations.schedules import fire_due
+from papilla.operations.scheduling.schedules import fire_due
 from papilla.operations.site import Site
 from papilla.schema.errors import Outage
 from papilla.tasks.heartbeat import beat

@@ -7,7 +7,8 @@ from flask import Response
 from pydantic import Field
 from sqlalchemy.orm import Session
 
-from papilla.operations import datasets, exporting, gallery, intake, registering
+from papilla.operations.curation import datasets, exporting, gallery
+from papilla.operations.ingestion import intake, registering
 from papilla.schema.base import Json
 from papilla.schema.datasets import Dataset as Row
 from papilla.schema.datasets import get_dataset

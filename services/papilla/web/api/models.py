@@ -6,7 +6,7 @@ from flask import Response, abort, request
 from pydantic import Field
 from sqlalchemy.orm import Session
 
-from papilla.operations import comparing, models, registry, reports, training, transfer
+from papilla.operations.modelling import comparing, models, registry, reports, training, transfer
 from papilla.pipeline.model_file import MAX_BYTES, parse_model_file
 from papilla.schema.base import Json
 from papilla.schema.errors import NotFound

@@ -6,7 +6,8 @@ from flask import Response, abort, request
 from pydantic import Field
 from sqlalchemy.orm import Session
 
-from papilla.operations import corrections, inspecting, viewing
+from papilla.operations.curation import corrections
+from papilla.operations.measurement import inspecting, viewing
 from papilla.pipeline.recipe import Recipe
 from papilla.schema.base import Json
 from papilla.schema.models import get_model

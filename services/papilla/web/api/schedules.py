@@ -6,9 +6,9 @@ from typing import Any
 from pydantic import Field, create_model
 from sqlalchemy.orm import Session
 
-from papilla.operations import schedules, timetable
-from papilla.operations.schedules import Terms
-from papilla.operations.training import Request
+from papilla.operations.modelling.training import Request
+from papilla.operations.scheduling import schedules, timetable
+from papilla.operations.scheduling.schedules import Terms
 from papilla.schema.base import Json
 from papilla.schema.schedules import Schedule as Row
 from papilla.schema.users import EDITOR, VIEWER

@@ -6,9 +6,9 @@ from flask import Response
 from pydantic import Field
 from sqlalchemy.orm import Session
 
-from papilla.operations import scoring, worklists
-from papilla.operations.datasets import dataset_by_id
-from papilla.operations.training import Request
+from papilla.operations.curation.datasets import dataset_by_id
+from papilla.operations.modelling import scoring, worklists
+from papilla.operations.modelling.training import Request
 from papilla.schema.base import Json
 from papilla.schema.models import get_model
 from papilla.schema.users import EDITOR, VIEWER

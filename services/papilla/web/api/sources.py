@@ -6,9 +6,9 @@ from typing import Self
 from flask import request
 from pydantic import Field, model_validator
 
-from papilla.operations import intake, uploads
-from papilla.operations.allowances import suggest_paths
-from papilla.operations.registering import Addition
+from papilla.operations.ingestion import intake, uploads
+from papilla.operations.ingestion.allowances import suggest_paths
+from papilla.operations.ingestion.registering import Addition
 from papilla.schema.base import Json
 from papilla.schema.users import EDITOR
 from papilla.sources.options import SOURCES, Options

@@ -2,8 +2,9 @@
 
 from sqlalchemy.orm import Session
 
-from papilla.operations import datasets, worklists
-from papilla.operations.allowances import allowed_roots
+from papilla.operations.curation import datasets
+from papilla.operations.ingestion.allowances import allowed_roots
+from papilla.operations.modelling import worklists
 from papilla.operations.paging import Page
 from papilla.schema.base import Json
 from papilla.schema.datasets import Dataset

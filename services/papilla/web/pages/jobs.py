@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from papilla.jobs.leases import live_workers
 from papilla.operations import jobs
-from papilla.operations.registering import IMPORT
+from papilla.operations.ingestion.registering import IMPORT
 from papilla.schema.base import Json, utc_now
 from papilla.schema.datasets import find_dataset
 from papilla.schema.jobs import DONE, RUNNING, Job, get_job

@@ -8,7 +8,8 @@ from sqlalchemy.orm import Session
 
 from papilla.learning.plots import Reading
 from papilla.learning.report import MOST_T_TESTS
-from papilla.operations import comparing, datasets, models, registry
+from papilla.operations.curation import datasets
+from papilla.operations.modelling import comparing, models, registry
 from papilla.operations.paging import Page
 from papilla.pipeline.finding import all_findings, get_finding
 from papilla.pipeline.recipe import Recipe

@@ -3,7 +3,10 @@
 from flask import current_app
 from sqlalchemy.orm import Session
 
-from papilla.operations import credentials, datasets, jobs, models, worklists
+from papilla.operations import jobs
+from papilla.operations.accounts import credentials
+from papilla.operations.curation import datasets
+from papilla.operations.modelling import models, worklists
 from papilla.operations.paging import Page
 from papilla.pipeline.finding import all_findings
 from papilla.schema.base import Json

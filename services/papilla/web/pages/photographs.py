@@ -3,7 +3,8 @@
 from sqlalchemy.orm import Session
 
 from papilla.imaging.features.amfm import COMBINATIONS
-from papilla.operations import corrections, inspecting
+from papilla.operations.curation import corrections
+from papilla.operations.measurement import inspecting
 from papilla.pipeline.finding import all_findings
 from papilla.schema.base import Json
 from papilla.schema.models import get_model

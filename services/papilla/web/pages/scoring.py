@@ -2,7 +2,8 @@
 
 from sqlalchemy.orm import Session
 
-from papilla.operations import datasets, models, worklists
+from papilla.operations.curation import datasets
+from papilla.operations.modelling import models, worklists
 from papilla.schema.base import Json, utc_now
 from papilla.schema.models import get_model
 from papilla.web.api.scoring import Worklist

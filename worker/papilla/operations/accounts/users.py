@@ -1,0 +1,104 @@
+"""Users, their roles, and the ways in which they come by a password."""
+
+import re
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+from werkzeug.security import generate_password_hash
+
+from papilla.operations.accounts.credentials import find_credential, issue, revoke_all
+from papilla.schema.base import Json, plain
+from papilla.schema.database import lock
+from papilla.schema.errors import NotFound, Refusal
+from papilla.schema.users import ADMIN, LINK, SESSION, TOKEN, Credential, User, find_user
+
+SHORTEST_PASSWORD, LONGEST_PASSWORD = 10, 1000
+USERS_LOCK = "users"
+
+
+def list_users(session: Session) -> list[Json]:
+    return [describe_user(user) for user in session.scalars(select(User).order_by(User.name))]
+
+
+def describe_user(user: User) -> Json:
+    return {
+        "user": user.name,
+        "role": user.role,
+        "has_password": user.password_hash is not None,
+        "created_at": user.created_at.isoformat(timespec="seconds"),
+    }
+
+
+def add_user(session: Session, name: str, role: str) -> User:
+    name = name.strip().lower()
+    if not re.fullmatch(r"\w[\w.@+-]{0,99}", name):
+        raise Refusal("A user name has up to 100 letters, digits and . _ @ + -, and no spaces.")
+    lock(session, USERS_LOCK)
+    if find_user(session, name):
+        raise Refusal(f"There is a user named {name!r} already.")
+    session.add(user := User(name=name, role=role))
+    session.flush()
+    return user
+
+
+def set_role(session: Session, user: User, role: str) -> None:
+    if role != ADMIN:
+        _keep_an_admin(session, user)
+    user.role = role
+
+
+def remove_user(session: Session, user: User) -> None:
+    """Their sessions and tokens end. Their name stays on what they did."""
+    _keep_an_admin(session, user)
+    session.delete(user)
+
+
+def set_password(session: Session, user: User, password: str) -> None:
+    """This ends the user's sessions and links."""
+    if not SHORTEST_PASSWORD <= len(password) <= LONGEST_PASSWORD:
+        raise Refusal(f"Choose a password of {SHORTEST_PASSWORD} to {LONGEST_PASSWORD} characters.")
+    if password.lower() == user.name or len(set(password)) < 4:
+        raise Refusal("That password is too easy to guess. A few unrelated words make a good one.")
+    user.password_hash = generate_password_hash(plain(password))
+    revoke_all(session, user, SESSION, LINK)
+
+
+def reset_user(session: Session, user: User) -> str:
+    """Shut out whoever holds the user's password or tokens. Returns the secret of a new link."""
+    user.password_hash = None
+    revoke_all(session, user, SESSION, LINK, TOKEN)
+    return issue(session, LINK, user)
+
+
+def has_admin(session: Session) -> bool:
+    return session.scalar(select(User.id).filter_by(role=ADMIN).limit(1)) is not None
+
+
+def first_link(session: Session) -> str | None:
+    """While there is no admin, the secret of a new link that makes one."""
+    return None if has_admin(session) else issue(session, LINK, None)
+
+
+def link_holder(session: Session, secret: str) -> User | None:
+    """Whose link this is, or None if it makes the first admin. Refuses a link that is spent."""
+    link = find_credential(session, LINK, secret)
+    if link is None or (link.user is None and has_admin(session)):
+        raise NotFound("This link has been used, or has expired. Ask an admin for a new one.")
+    return link.user
+
+
+def follow_link(session: Session, secret: str, name: str, password: str) -> User:
+    """`name` is for the first admin only."""
+    lock(session, USERS_LOCK)
+    user = link_holder(session, secret)
+    if user is None:
+        user = add_user(session, name, ADMIN)
+        session.execute(delete(Credential).filter_by(kind=LINK, user_id=None))
+    set_password(session, user, password)
+    return user
+
+
+def _keep_an_admin(session: Session, leaving: User) -> None:
+    lock(session, USERS_LOCK)
+    if session.scalars(select(User.id).filter_by(role=ADMIN)).all() == [leaving.id]:
+        raise Refusal(f"{leaving.name} is the only admin. Make someone else an admin first.")

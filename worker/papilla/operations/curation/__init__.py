@@ -1,0 +1,1 @@
+"""Looking at, correcting, filtering and exporting datasets."""

@@ -1,0 +1,1 @@
+"""Bringing sources into datasets."""

@@ -1,0 +1,1 @@
+"""Registered photographs' stages, features and pictures."""

@@ -1,0 +1,101 @@
+"""The tasks that measure one photograph, fanning out where a stage can be computed in parts."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+
+from papilla.jobs.arrays import load_output, save_output
+from papilla.jobs.store import SCRATCH
+from papilla.jobs.work import Claim, Done, Wait, Work
+from papilla.operations.measurement.cases import StoredCase
+from papilla.operations.measurement.features import MEASURING
+from papilla.operations.site import Site
+from papilla.pipeline.finding import all_stages
+from papilla.pipeline.recipe import Recipe
+from papilla.pipeline.stage import Choices, Output, Stage
+from papilla.schema.base import Json
+from papilla.schema.jobs import child_results
+
+
+class _PartsNeeded(Exception):
+    def __init__(self, stage: Stage) -> None:
+        self.stage = stage
+
+
+class _SpreadCase(StoredCase):
+    """Takes the parts of a stage from the unit's children, which it has or will soon have."""
+
+    def __init__(
+        self, site: Site, sha256: str, choices: Choices, unit_id: int, spread: Sequence[str]
+    ) -> None:
+        super().__init__(site, sha256, choices)
+        self._unit_id, self._spread = unit_id, spread
+
+    def _obtain(self, stage: Stage) -> Output:
+        if not stage.parts:
+            return super()._obtain(stage)
+        if stage.name not in self._spread:
+            for need in stage.needs:  # once, before the children would each compute it
+                self[need]
+            raise _PartsNeeded(stage)
+        with self.site.database.read() as session:
+            results = child_results(session, self._unit_id, stage.name)
+        parts = [
+            load_output(self.site.store, **result["saved"])
+            or stage.compute(self, range(*result["span"]))
+            for result in results
+        ]
+        return {name: _join([part[name] for part in parts]) for name in parts[0]}
+
+
+def measure_photograph(
+    site: Site,
+    claim: Claim,
+    recipe: Json,
+    sha256: str,
+    disc: list[float] | None,
+    spread: Sequence[str] = (),
+) -> Done | Wait:
+    chosen = Recipe(**recipe)
+    case = _SpreadCase(site, sha256, chosen.choices(disc), claim.id, spread)
+    photograph = {"recipe": recipe, "sha256": sha256, "disc": disc}
+    try:
+        case.measure(chosen.stages)
+    except _PartsNeeded as needed:
+        stage, size = needed.stage, site.settings.window_batch
+        spans = ((start, min(start + size, stage.parts)) for start in range(0, stage.parts, size))
+        children = [
+            Work("compute_parts", photograph | {"stage": stage.name, "span": span}, stage.name)
+            for span in spans
+        ]
+        then = Work(claim.task, photograph | {"spread": [*spread, stage.name]}, MEASURING)
+        return Wait(children, then, case.save)
+    if spread:
+        site.store.delete(site.store.paths(scratch_folder(claim.id)))
+    return Done(write=case.save)
+
+
+def compute_parts(
+    site: Site,
+    claim: Claim,
+    recipe: Json,
+    sha256: str,
+    disc: list[float] | None,
+    stage: str,
+    span: list[int],
+) -> Done:
+    case = StoredCase(site, sha256, Recipe(**recipe).choices(disc))
+    output = all_stages()[stage].compute(case, range(*span))
+    folder = f"{scratch_folder(claim.parent_id)}/{stage}-{span[0]}"
+    facts, checksums = save_output(site.store, folder, output)
+    saved = {"folder": folder, "facts": facts, "checksums": checksums}
+    return Done({"span": span, "saved": saved}, case.save)
+
+
+def scratch_folder(unit_id: int | None) -> str:
+    return f"{SCRATCH}/units/{unit_id}"
+
+
+def _join(pieces: list) -> object:
+    return np.concatenate(pieces) if isinstance(pieces[0], np.ndarray) else list(chain(*pieces))

@@ -1,0 +1,1 @@
+"""Training, describing, moving and applying model versions."""

@@ -1,0 +1,121 @@
+"""Moving aliases between model versions, and rebuilding a version from its lineage."""
+
+import re
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session, joinedload
+
+from papilla.operations.modelling.training import store_draft, submit_training
+from papilla.operations.site import Site
+from papilla.pipeline.finding import get_finding
+from papilla.pipeline.recipe import Recipe, require_current
+from papilla.schema.base import Json
+from papilla.schema.database import lock
+from papilla.schema.digests import digest
+from papilla.schema.errors import Refusal
+from papilla.schema.models import (
+    ALIAS,
+    EXCLUDED,
+    PRODUCTION,
+    Member,
+    ModelVersion,
+    Promotion,
+    aliased,
+    get_model,
+    members_of,
+)
+from papilla.schema.photographs import Original
+
+ALIASES_LOCK = "aliases"
+
+
+def promote(
+    session: Session,
+    version: ModelVersion,
+    author: str,
+    reason: str | None = None,
+    alias: str = PRODUCTION,
+) -> Json:
+    if not re.fullmatch(ALIAS, alias):
+        raise Refusal("An alias has up to 40 lower-case letters, digits, - and _, as in `staging`.")
+    lock(session, ALIASES_LOCK)
+    return _move(session, version, alias, author, reason, rollback=False)
+
+
+def roll_back(
+    session: Session, finding: str, author: str, reason: str | None = None, alias: str = PRODUCTION
+) -> Json:
+    """Undo the latest promotion that is not undone yet."""
+    finding = get_finding(finding).name
+    lock(session, ALIASES_LOCK)
+    standing: list[ModelVersion] = []
+    moves = select(Promotion).filter_by(finding=finding, alias=alias).order_by(Promotion.id)
+    for move in session.scalars(moves):
+        standing = standing[:-1] if move.rollback else [*standing, move.model]
+    if len(standing) < 2:
+        raise Refusal(f"{finding}@{alias} has no earlier version to go back to.")
+    return _move(session, standing[-2], alias, author, reason, rollback=True)
+
+
+def promotion_history(session: Session, finding: str) -> list[Json]:
+    """Newest first."""
+    moves = select(Promotion).filter_by(finding=get_finding(finding).name)
+    return [
+        {
+            "at": move.created_at.isoformat(timespec="seconds"),
+            "action": "rolled back" if move.rollback else "promoted",
+            "alias": move.alias,
+            "model": move.model.name,
+            "author": move.author,
+            "reason": move.reason,
+        }
+        for move in session.scalars(
+            moves.options(joinedload(Promotion.model)).order_by(Promotion.id.desc())
+        )
+    ]
+
+
+def _move(
+    session: Session,
+    version: ModelVersion,
+    alias: str,
+    author: str,
+    reason: str | None,
+    rollback: bool,
+) -> Json:
+    require_current(version.name, version.recipe)
+    previous = aliased(session, version.finding, alias)
+    if previous is not version:
+        why = {"rollback": rollback, "reason": reason, "author": author}
+        session.add(Promotion(finding=version.finding, alias=alias, model=version, **why))
+    return {"model": version.name, "alias": alias, "previous": previous and previous.name}
+
+
+def rebuild(site: Site, name: str, author: str) -> tuple[int, int | None]:
+    """Train a new version on the photographs and labels of an old one. Returns as `train` does."""
+    with site.database.read() as session:
+        old = get_model(session, name)
+        members = [_afresh(member) for member in members_of(session, old.id)]
+        stored = select(Original).filter_by(sha256=Member.sha256).exists()
+        own = (Member.model_id == old.id, Member.sha256.is_not(None))
+        if absent := session.scalar(select(func.count()).where(*own, ~stored)):
+            raise Refusal(f"{absent} photographs of {name} are not here. Add their dataset first.")
+        latest = session.scalar(
+            select(func.max(ModelVersion.number)).filter_by(finding=old.finding)
+        )
+    recipe = Recipe.from_json(old.recipe).to_json()
+    same = {
+        key: getattr(old, key) for key in ("finding", "meaning", "datasets", "protocol", "seed")
+    }
+    # Asked again it resumes; asked after it has finished, it gives another version.
+    identity = digest("rebuild", old.id, latest, recipe)
+    draft = ModelVersion(digest=identity, recipe=recipe, author=author, **same)
+    draft = store_draft(site, draft, members)
+    return draft.id, submit_training(site, draft, author)
+
+
+def _afresh(member: Member) -> Json:
+    given = ("role", "photograph_id", "dataset", "file", "sha256", "disc", "positive", "patient")
+    row = {name: getattr(member, name) for name in (*given, "camera", "group")}
+    settled = member.status == EXCLUDED or not member.sha256
+    return row | {name: getattr(member, name) if settled else None for name in ("status", "reason")}

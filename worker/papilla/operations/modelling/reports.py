@@ -1,0 +1,56 @@
+"""A model version's report and its study, each as one self-contained page."""
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from papilla.imaging.outcomes import OK
+from papilla.jobs.work import TRAINING_POOL, Work
+from papilla.learning.report import Excluded, render_analyses, render_report
+from papilla.operations.modelling.models import describe_model, lineage_of
+from papilla.operations.site import Site
+from papilla.pipeline.recipe import require_current
+from papilla.schema.models import (
+    CROSS_VALIDATION,
+    TEST,
+    TRAINING,
+    Member,
+    ModelVersion,
+    Study,
+    get_model,
+)
+
+
+def start_study(site: Site, model: str, author: str) -> int | None:
+    """Submit the papers' analyses of a version's photographs as a job, if they are not stored."""
+    with site.database.read() as session:
+        version = get_model(session, model)
+        if session.get(Study, version.id):
+            return None
+    require_current(version.name, version.recipe)
+    work = Work("start_study", {"model_id": version.id}, "study", pool=TRAINING_POOL)
+    return site.ledger.submit("study", f"Study the cohort of {version.name}", work, author)
+
+
+def study_report(version: ModelVersion, study: Study) -> str:
+    title = f"Analyses of {', '.join(version.datasets)} ({version.name}: {version.meaning})"
+    return render_analyses(title, study.values)
+
+
+def model_report(session: Session, version: ModelVersion) -> str:
+    metrics = {row.scope: row.values for row in version.metrics}
+    own = (Member.model_id == version.id,)
+    left_out = select(Member.status, Member.reason, Member.positive).where(
+        *own, Member.role == TRAINING, Member.status != OK
+    )
+    tested = select(Member.dataset).where(*own, Member.role == TEST).distinct()
+    test_name = ", ".join(sorted(session.scalars(tested))) or "held out"
+    return render_report(
+        model=version.name,
+        positive_means=version.meaning,
+        metrics=metrics[CROSS_VALIDATION],
+        excluded=map(Excluded._make, session.execute(left_out)),
+        lineage=lineage_of(version),
+        shortcut=metrics[CROSS_VALIDATION]["shortcut"],
+        external={test_name: metrics[TEST]} if TEST in metrics else None,
+        warnings=describe_model(session, version)["warnings"],
+    )

@@ -1,0 +1,140 @@
+"""Measuring and scoring registered photographs on the workers."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from papilla.imaging.outcomes import OK
+from papilla.jobs.work import Claim, Done, Wait, Work
+from papilla.operations.curation.cohorts import Entrant, cohort
+from papilla.operations.ingestion.registering import Addition, import_work
+from papilla.operations.measurement.features import feature_matrix, measuring_work, outcomes
+from papilla.operations.modelling.predicting import detector_of
+from papilla.operations.site import Site
+from papilla.pipeline.detector import Detector, Score
+from papilla.pipeline.recipe import Recipe, require_current
+from papilla.schema.base import Json, batches, upsert
+from papilla.schema.datasets import get_dataset
+from papilla.schema.models import ModelVersion, get_model
+from papilla.schema.photographs import Photograph
+from papilla.schema.scores import StoredScore
+
+SCORING = "scoring"
+MOST_URGENT = 32  # photographs; a person waits for so few, and they go before other jobs
+_STORED = ("status", "reason", "probability", "decision", "unfamiliar")
+
+
+def score_dataset(
+    site: Site, model: str, dataset: str, author: str, only: Sequence[int] | None = None
+) -> int:
+    """Submit the job that scores a dataset, or `only` the photographs with these ids."""
+    version, work = _scoring_work(site, model, dataset, only)
+    with site.database.read() as session:
+        get_dataset(session, dataset)
+    urgent = only is not None and len(only) <= MOST_URGENT
+    return site.ledger.submit(SCORING, f"Score {dataset} with {version}", work, author, urgent)
+
+
+def score_upload(site: Site, model: str, dataset: str, addition: Addition, author: str) -> int:
+    """Submit one job that registers uploaded files in a dataset, and then scores the dataset."""
+    version, work = _scoring_work(site, model, dataset, None)
+    if importing := import_work(site, dataset, addition, author, lasting=False):
+        work = replace(importing, arguments=importing.arguments | {"afterwards": asdict(work)})
+    urgent = len(addition.listing.records) <= MOST_URGENT
+    return site.ledger.submit(SCORING, f"Score {dataset} with {version}", work, author, urgent)
+
+
+def measure_dataset(site: Site, recipe: Recipe, dataset: str, author: str) -> int | None:
+    """Submit the job that computes a dataset's missing features, if any are missing."""
+    with site.database.read() as session:
+        if not measuring_work(session, recipe, cohort(session, recipe.finding, [dataset])):
+            return None
+    arguments = {"recipe": asdict(recipe), "dataset": dataset, "only": None, "model_id": None}
+    work = Work("start_scoring", arguments, "features")
+    return site.ledger.submit("features", f"Measure {dataset} for {recipe.finding}", work, author)
+
+
+def _scoring_work(
+    site: Site, model: str, dataset: str, only: Sequence[int] | None
+) -> tuple[str, Work]:
+    with site.database.read() as session:
+        version = get_model(session, model)
+    require_current(version.name, version.recipe)
+    recipe = asdict(Recipe.from_json(version.recipe))
+    arguments = {"recipe": recipe, "dataset": dataset, "only": only, "model_id": version.id}
+    return version.name, Work("start_scoring", arguments, SCORING)
+
+
+def start_scoring(
+    site: Site,
+    claim: Claim,
+    recipe: Json,
+    dataset: str,
+    only: list[int] | None,
+    model_id: int | None,
+) -> Wait:
+    chosen = Recipe(**recipe)
+    with site.database.read() as session:
+        entrants = cohort(session, chosen.finding, [dataset], only=only)
+        children = measuring_work(session, chosen, entrants)
+    arguments = {"dataset": dataset, "only": only, "model_id": model_id}
+    return Wait(children, Work("finish_scoring", arguments, SCORING))
+
+
+def finish_scoring(
+    site: Site, claim: Claim, dataset: str, only: list[int] | None, model_id: int | None
+) -> Done:
+    if model_id is None:
+        return Done({"dataset": dataset})
+    with site.database.read() as session:
+        detector = detector_of(session.get_one(ModelVersion, model_id))
+        entrants = cohort(session, detector.recipe.finding, [dataset], only=only)
+        own = {"model_id": model_id, "dataset_id": get_dataset(session, dataset).id}
+    for batch in batches(entrants, 2000):  # in short transactions, which bear repeating
+        with site.database.read() as session:
+            scores = score_entrants(session, detector, batch, claim.id)
+        with site.database.write() as session:
+            _store(session, own, batch, scores)
+    return Done({"model": detector.name, "dataset": dataset, "photographs": len(entrants)})
+
+
+def score_entrants(
+    session: Session, detector: Detector, entrants: Sequence[Entrant], parent_id: int
+) -> list[Score]:
+    """From stored features, once the parent's `measuring_work` has ended."""
+    ends = outcomes(session, detector.recipe, entrants, parent_id)
+    measured = [entrant for entrant, end in zip(entrants, ends, strict=True) if end.status == OK]
+    values, _ = feature_matrix(session, detector.recipe, measured)
+    scores = iter(detector.score_features(values) if measured else ())
+    return [
+        next(scores)
+        if end.status == OK
+        else Score(end.status, end.reason if e.sha256 else e.problem)
+        for e, end in zip(entrants, ends, strict=True)
+    ]
+
+
+def _store(session: Session, own: Json, entrants: Sequence[Entrant], scores: list[Score]) -> None:
+    inputs = select(Photograph).with_for_update(read=True)
+    wanted = Photograph.id.in_([entrant.photograph_id for entrant in entrants])
+    now = {row.id: row for row in session.scalars(inputs.where(wanted))}
+    rows = [
+        own
+        | {"photograph_id": row.id, "patient": row.patient}
+        | {name: getattr(score, name) for name in _STORED}
+        for e, score in zip(entrants, scores, strict=True)
+        if (row := now.get(e.photograph_id))
+        and (row.sha256, row.disc) == (e.sha256, e.disc)  # else it was corrected meanwhile
+    ]
+    if rows:
+        new = upsert(session, StoredScore)
+        latest = {name: new.excluded[name] for name in _STORED}
+        # A score stands. Only the want of one is replaced.
+        replacing = new.on_conflict_do_update(
+            index_elements=["photograph_id", "model_id"],
+            set_=latest,
+            where=StoredScore.status != OK,
+        )
+        session.connection().execute(replacing, rows)

@@ -1,0 +1,96 @@
+"""A schedule's lasting holdout, which none of its models trains on."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from papilla.learning.table import link_groups
+from papilla.operations.curation.cohorts import Entrant
+from papilla.schema.base import Json, batches, upsert
+from papilla.schema.digests import digest
+from papilla.schema.models import TRAINING, Member, ModelVersion
+from papilla.schema.photographs import Original
+from papilla.schema.schedules import Placement, Schedule
+
+ORIGINAL, PATIENT = "original", "patient"
+
+Mark = tuple[str, str]  # what ties photographs together: a patient, or a group of copies
+
+
+def marks_of(duplicate_group: str | None, patient: str | None) -> set[Mark]:
+    named = {ORIGINAL: duplicate_group, PATIENT: patient}
+    return {(kind, name) for kind, name in named.items() if name}
+
+
+def marks_seen_by(session: Session, version: ModelVersion | None) -> set[Mark]:
+    """Those of the photographs that a version was trained on, as copies are grouped now."""
+    if version is None:
+        return set()
+    query = (
+        select(Original.duplicate_group, Member.patient)
+        .select_from(Member)
+        .outerjoin(Original, Original.sha256 == Member.sha256)
+        .where(Member.model_id == version.id, Member.role == TRAINING)
+    )
+    return {mark for row in session.execute(query) for mark in marks_of(*row)}
+
+
+def split(
+    session: Session,
+    schedule: Schedule,
+    entrants: Sequence[Entrant],
+    production: ModelVersion | None,
+) -> tuple[list[Entrant], list[Entrant], Callable[[Session], None]]:
+    """Those to train on, those held out, and the function that makes that last.
+
+    A patient or group of copies stays on the side where it began; if two sides come to be linked,
+    all of it is held out. New ones top up the holdout to its share of each class.
+    """
+    sides = _sides(session, schedule)
+    numbers = link_groups([e.patient for e in entrants], [e.duplicate_group for e in entrants])
+    groups: dict[int, list[Entrant]] = defaultdict(list)
+    for number, entrant in zip(numbers.tolist(), entrants, strict=True):
+        groups[number].append(entrant)
+    marks = {
+        number: {mark for e in group for mark in marks_of(e.duplicate_group, e.patient)}
+        for number, group in groups.items()
+    }
+    held = {number for number in groups if marks[number] & sides[True]}
+    seen = marks_seen_by(session, production)
+    for positive in (True, False):
+        kind = [n for n, g in groups.items() if marks[n] and any(e.positive for e in g) == positive]
+        new = [number for number in kind if number not in held and not marks[number] & sides[False]]
+        # Those that production has not seen go first: only they can test it.
+        new.sort(key=lambda n: (bool(marks[n] & seen), digest(sorted(marks[n]))))
+        wanted = round(schedule.holdout_share * len(kind)) - len(held.intersection(kind))
+        held.update(new[: max(wanted, 0)])
+    placements = [
+        {"schedule_id": schedule.id, "kind": kind, "name": name, "held_out": number in held}
+        for number, group in groups.items()
+        for kind, name in {mark for e in group for mark in marks_of(e.sha256, e.patient)}
+    ]
+    is_held = [number in held for number in numbers.tolist()]
+    training, holdout = (
+        [entrant for entrant, out in zip(entrants, is_held, strict=True) if out == side]
+        for side in (False, True)
+    )
+    return training, holdout, lambda session: _place(session, placements)
+
+
+def _sides(session: Session, schedule: Schedule) -> dict[bool, set[Mark]]:
+    query = (
+        select(Placement.held_out, Placement.kind, Placement.name, Original.duplicate_group)
+        .outerjoin(Original, (Placement.kind == ORIGINAL) & (Original.sha256 == Placement.name))
+        .where(Placement.schedule_id == schedule.id)
+    )
+    sides: dict[bool, set[Mark]] = {True: set(), False: set()}
+    for held_out, kind, name, duplicate_group in session.execute(query):
+        sides[held_out].add((kind, duplicate_group or name))
+    return sides
+
+
+def _place(session: Session, placements: Sequence[Json]) -> None:
+    for batch in batches(placements):
+        session.connection().execute(upsert(session, Placement).on_conflict_do_nothing(), batch)

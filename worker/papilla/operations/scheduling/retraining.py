@@ -1,0 +1,166 @@
+"""A scheduled run's tasks: rescan, train a challenger, and test it against production."""
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from papilla.imaging.outcomes import OK
+from papilla.jobs.work import TRAINING_POOL, Claim, Done, Wait, Work
+from papilla.learning.comparison import challenge
+from papilla.operations.ingestion.registering import IMPORT, rescan_work
+from papilla.operations.measurement.features import feature_matrix, measuring_work, outcomes
+from papilla.operations.modelling.lineage import labels_and_groups
+from papilla.operations.modelling.predicting import detector_of
+from papilla.operations.modelling.registry import ALIASES_LOCK, promote
+from papilla.operations.modelling.training import (
+    Request,
+    choose_photographs,
+    draft_version,
+    training_work,
+)
+from papilla.operations.scheduling import holdouts
+from papilla.operations.scheduling.schedules import RETRAINING, describe_run
+from papilla.operations.site import Site
+from papilla.pipeline.recipe import Recipe
+from papilla.schema.base import Json
+from papilla.schema.database import lock
+from papilla.schema.jobs import child_results
+from papilla.schema.models import TEST, Member, ModelVersion, aliased
+from papilla.schema.photographs import Original
+from papilla.schema.schedules import HELD, PROMOTED, SKIPPED, Schedule, ScheduleRun
+
+
+def start_retraining(site: Site, claim: Claim, run_id: int) -> Wait:
+    with site.database.read() as session:
+        schedule = session.get_one(ScheduleRun, run_id).schedule
+    datasets = schedule.request["datasets"]
+    imports = [work for name in datasets for work in rescan_work(site, name, _author(schedule))]
+    return Wait(imports, _step("train_challenger", run_id))
+
+
+def train_challenger(site: Site, claim: Claim, run_id: int) -> Done | Wait:
+    with site.database.read() as session:
+        child_results(session, claim.id, IMPORT)
+        schedule = session.get_one(ScheduleRun, run_id).schedule
+        request = Request(**schedule.request)
+        entrants, _ = choose_photographs(site, request)
+        production = aliased(session, request.finding)
+        training, holdout, place = holdouts.split(session, schedule, entrants, production)
+    draft = draft_version(site, request, training, holdout, _author(schedule))
+    with site.database.read() as session:
+        judged = select(ScheduleRun.id).filter_by(schedule_id=schedule.id, challenger_id=draft.id)
+        if session.scalar(judged.limit(1)):
+            reason = f"Nothing has changed since {draft.name} was trained."
+            return Done(
+                write=lambda session: _record(session, run_id, decision=SKIPPED, reason=reason)
+            )
+    then = _step("measure_holdout", run_id, challenger_id=draft.id)
+    return Wait([training_work(draft)], then, place)
+
+
+def measure_holdout(site: Site, claim: Claim, run_id: int, challenger_id: int) -> Wait:
+    """Production may have another recipe than the challenger."""
+    with site.database.read() as session:
+        child_results(session, claim.id, "model")
+        challenger = session.get_one(ModelVersion, challenger_id)
+        production, children = aliased(session, challenger.finding), []
+        if production and not _obstacle(challenger, production):
+            unseen = _unseen(session, challenger, production)
+            children = measuring_work(session, Recipe.from_json(production.recipe), unseen)
+    rivals = {"challenger_id": challenger_id, "production_id": production and production.id}
+    return Wait(children, _step("judge_challenger", run_id, **rivals))
+
+
+def judge_challenger(
+    site: Site, claim: Claim, run_id: int, challenger_id: int, production_id: int | None
+) -> Done:
+    with site.database.read() as session:
+        schedule = session.get_one(ScheduleRun, run_id).schedule
+        challenger = session.get_one(ModelVersion, challenger_id)
+        production = session.get(ModelVersion, production_id) if production_id else None
+        verdict: Json = {"passed": False, "reason": _obstacle(challenger, production)}
+        if production and not verdict["reason"]:
+            verdict = _test(session, schedule, challenger, production, claim.id)
+
+    def write(session: Session) -> Json:
+        lock(session, ALIASES_LOCK)
+        decision, reason = HELD, verdict["reason"]
+        now = aliased(session, challenger.finding)
+        if (now and now.id) != production_id:
+            reason += " But production has changed since."
+        elif verdict["passed"] and session.get_one(Schedule, schedule.id).promote:
+            decision = PROMOTED
+            promote(
+                session, session.get_one(ModelVersion, challenger_id), _author(schedule), reason
+            )
+        elif verdict["passed"]:
+            reason += " This schedule leaves promotion to a person."
+        rivals = {"challenger_id": challenger_id, "production_id": production_id}
+        comparison = verdict.get("comparison")
+        return _record(
+            session, run_id, decision=decision, reason=reason, comparison=comparison, **rivals
+        )
+
+    return Done(write=write)
+
+
+def _obstacle(challenger: ModelVersion, production: ModelVersion | None) -> str | None:
+    if production is None:
+        return "No model is in production to compare it with. A person promotes the first."
+    if production.id == challenger.id:
+        return f"{challenger.name} is in production already."
+    if not Recipe.is_current(production.recipe):
+        return f"{production.name} cannot score until `papilla model rebuild` has retrained it."
+    if production.meaning != challenger.meaning:
+        return f"{production.name} detects {production.meaning}, and this {challenger.meaning}."
+    return None
+
+
+def _unseen(session: Session, challenger: ModelVersion, production: ModelVersion) -> list[Member]:
+    """The challenger's held-out photographs whose patients and copies production never saw."""
+    seen = holdouts.marks_seen_by(session, production)
+    query = (
+        select(Member, Original.duplicate_group)
+        .join(Original, Original.sha256 == Member.sha256)
+        .where(Member.model_id == challenger.id, Member.role == TEST)
+    )
+    rows = session.execute(query.order_by(Member.position)).all()
+    spoiled = {m.group for m, copies in rows if holdouts.marks_of(copies, m.patient) & seen}
+    return [m for m, _ in rows if m.status == OK and m.group not in spoiled]
+
+
+def _test(
+    session: Session,
+    schedule: Schedule,
+    challenger: ModelVersion,
+    production: ModelVersion,
+    unit_id: int,
+) -> Json:
+    detector, unseen = detector_of(production), _unseen(session, challenger, production)
+    ends = outcomes(session, detector.recipe, unseen, unit_id)
+    both = [member for member, end in zip(unseen, ends, strict=True) if end.status == OK]
+    values, _ = feature_matrix(session, detector.recipe, both)
+    return challenge(
+        *labels_and_groups(both),
+        np.array([member.probability for member in both]),
+        detector.model.probability(values) if both else np.empty(0),
+        margin=schedule.margin,
+        fewest_cases=schedule.min_positives,
+        seed=challenger.seed,
+    )
+
+
+def _record(session: Session, run_id: int, **values: object) -> Json:
+    run = session.get_one(ScheduleRun, run_id)
+    for name, value in values.items():
+        setattr(run, name, value)
+    session.flush()
+    return describe_run(run)
+
+
+def _author(schedule: Schedule) -> str:
+    return f"schedule {schedule.name}"
+
+
+def _step(task: str, run_id: int, **arguments: object) -> Work:
+    return Work(task, {"run_id": run_id, **arguments}, RETRAINING, pool=TRAINING_POOL)
