@@ -22,8 +22,8 @@ from papilla.sources.options import Options
 from papilla.sources.reading import read
 from papilla.sources.scan import find_photographs, scan
 
-SETS = ("rfmid2", "edema_crops", "centres_idrid/images", "disc_drions/images", "disc_palm/images")
-SETS += ("vessels_chase/images", "vessels_hrf/images")
+SETS = ["rfmid2", "edema_crops", "centres_idrid/images", "disc_drions/images", "disc_palm/images"]
+SETS += ["vessels_chase/images", "vessels_hrf/images"]
 
 
 def seconds(work: Callable[..., object], *arguments: object, repeats: int = 1) -> float:

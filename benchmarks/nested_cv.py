@@ -75,8 +75,8 @@ def _evaluate(table: Table, protocol: Protocol) -> dict[str, float]:
 
 def _assess(table: Table) -> dict[str, float]:
     probabilities = 1 / (1 + np.exp(-table.values[:, 0]))
-    arguments = table.labels, table.groups // 2, probabilities, probabilities > 0.5, SEED, {}
-    return {"seconds": _timed(assess, *arguments)[0]}
+    arguments = table.labels, table.groups // 2, probabilities, probabilities > 0.5, SEED
+    return {"seconds": _timed(assess, *arguments, {})[0]}
 
 
 def _large() -> dict[str, float]:
@@ -94,7 +94,11 @@ def _textbook(shared: Path, table: Table) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.npz")
         np.savez(path, X=table.values, y=table.labels)
-        command = [sys.executable, shared / "baseline" / "textbook_nested_cv.py", path]
+        command: list[str | Path] = [
+            sys.executable,
+            shared / "baseline" / "textbook_nested_cv.py",
+            path,
+        ]
         return json.loads(subprocess.check_output(command, env=os.environ | one_thread))
 
 

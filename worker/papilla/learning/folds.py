@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold
 
 from papilla.learning.protocol import FEWEST_INNER_FOLDS, FEWEST_OUTER_FOLDS, Protocol
 from papilla.learning.table import Flags, Integers
@@ -26,13 +25,17 @@ class Plan:
     warnings: list[str]
 
 
-def plan_folds(labels: Flags, groups: Integers, protocol: Protocol, seed: int) -> Plan:
+def count_folds(labels: Flags, groups: Integers, protocol: Protocol) -> int:
     """The outer folds: as many as the protocol asks, or fewer if the cases cannot fill them."""
+    cases, _ = _scarcer_class(labels, groups, FEWEST_OUTER_FOLDS)
+    return int(np.clip(cases // CASES_PER_FOLD, FEWEST_OUTER_FOLDS, protocol.outer_folds))
+
+
+def plan_folds(labels: Flags, groups: Integers, protocol: Protocol, seed: int) -> Plan:
     labels, groups = np.asarray(labels, bool), np.asarray(groups)
-    cases, kind = _scarcer_class(labels, groups, FEWEST_OUTER_FOLDS)
-    count = int(np.clip(cases // CASES_PER_FOLD, FEWEST_OUTER_FOLDS, protocol.outer_folds))
-    warnings = []
+    count, warnings = count_folds(labels, groups, protocol), []
     if count < protocol.outer_folds:
+        cases, kind = _scarcer_class(labels, groups, FEWEST_OUTER_FOLDS)
         warnings.append(
             f"There are only {cases} independent {kind} cases, so cross-validation used "
             f"{count} folds instead of {protocol.outer_folds}."
@@ -76,6 +79,8 @@ def _assign(labels: Flags, groups: Integers, count: int, seed: int) -> Integers:
     _, groups = np.unique(groups, return_inverse=True)
     if groups.max() + 1 < len(groups):
         return _deal_groups(labels, groups, count, seed)
+    from sklearn.model_selection import StratifiedKFold  # counting folds need not await it
+
     folds = np.empty(len(labels), int)
     splitter = StratifiedKFold(count, shuffle=True, random_state=seed)
     for fold, (_, held_out) in enumerate(splitter.split(labels, labels)):

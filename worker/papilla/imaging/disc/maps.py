@@ -52,7 +52,7 @@ def trace(inside: NDArray[np.float32]) -> NDArray[np.float64] | None:
     directions = np.column_stack([np.cos(angles), np.sin(angles)])
     steps = 64
     rays = centre + directions[:, None] * ((np.arange(steps) + 0.5) * reach / steps)[:, None]
-    along = cv2.remap(inside, rays.astype(np.float32), None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    along = cv2.remap(inside, rays.astype(np.float32), None, cv2.INTER_LINEAR)
     # Summing a steepened probability places the edge between pixels, and bridges small holes.
     radii = np.clip(2 * along - 0.5, 0, 1).sum(axis=1) * reach / steps
     radii = np.fft.irfft(np.fft.rfft(radii)[: HARMONICS + 1], OUTLINE_POINTS)

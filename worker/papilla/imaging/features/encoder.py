@@ -35,7 +35,7 @@ class Encoder:
         self.options = {"interpolate_pos_encoding": True} if resizable else {}
         described = folder / "preprocessor_config.json"
         levels = IMAGENET | (json.loads(described.read_text()) if described.exists() else {})
-        self.mean, self.spread = (np.float32(levels[name]) for name in IMAGENET)
+        self.mean, self.spread = (np.array(levels[name], np.float32) for name in IMAGENET)
 
     @torch.inference_mode()
     def embed(self, pixels: NDArray) -> NDArray[np.float32]:

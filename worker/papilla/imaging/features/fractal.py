@@ -24,7 +24,7 @@ def box_dimension(rows: NDArray[np.intp], columns: NDArray[np.intp]) -> float:
     # differ says up to which width they lie in different boxes.
     order = np.sort(_SPACED[rows] << 1 | _SPACED[columns])
     apart = (np.frexp(order[1:] ^ order[:-1])[1] - 1) // 2
-    boxes = 1 + np.bincount(apart, minlength=DOUBLINGS + 1)[::-1].cumsum()[::-1]
+    boxes = 1 + np.flip(np.flip(np.bincount(apart, minlength=DOUBLINGS + 1)).cumsum())
     centred = np.arange(DOUBLINGS + 1) - DOUBLINGS / 2
     return float(-(centred @ np.log2(boxes)) / (centred @ centred))
 

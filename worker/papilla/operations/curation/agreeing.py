@@ -56,9 +56,7 @@ def measure_agreement(
                         for label in ("all", *_labels(photograph)):
                             discs[label, method].append(measures)
                 if marks := _marks(site, photograph, "vessels"):
-                    case = Case(
-                        read, Choices(manual_disc=photograph.disc and tuple(photograph.disc))
-                    )
+                    case = Case(read, Choices(manual_disc=tuple(photograph.disc or ()) or None))
                     yield MarkedRegion.cut(case.photograph, *field_and_disc(case), marks)
             except (NoResult, Refusal) as error:
                 problems.append({"file": photograph.file, "reason": str(error)})

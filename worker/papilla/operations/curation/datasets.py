@@ -52,7 +52,7 @@ def summarise_dataset(session: Session, dataset: Dataset) -> Json:
     unusable = union_all(own.filter_by(withdrawn=True), own.filter_by(withdrawn=False, sha256=None))
     numbers = Counter({(finding, sign): n for finding, sign, n in session.execute(tally)})
     uncounted = select(*kinds).where(Label.photograph_id.in_(unusable))
-    numbers -= Counter(map(tuple, session.execute(uncounted)))
+    numbers -= Counter((finding, sign) for finding, sign in session.execute(uncounted))
     return {
         "id": dataset.id,
         "dataset": dataset.name,

@@ -45,6 +45,8 @@ def _beside(source: Path, sheet: str) -> Path:
 
 def _survey(source: Path, sheet: Path | None, options: Options) -> Addition:
     try:
-        return survey(source, replace(options, labels=sheet and str(sheet), follow_links=False))
+        return survey(
+            source, replace(options, labels=str(sheet) if sheet else None, follow_links=False)
+        )
     except OSError as error:
         raise Refusal(f"{error.filename} cannot be read: {error.strerror}.") from None

@@ -31,7 +31,7 @@ def levels_png(levels: NDArray, valid: NDArray[np.bool_]) -> bytes:
 
 def map_png(values: NDArray[np.float32], valid: NDArray[np.bool_], cyclic: bool) -> bytes:
     """An angle in 0..pi if `cyclic`; else a magnitude, scaled to its 99th percentile."""
-    top = np.pi if cyclic else max(np.percentile(values[::4, ::4], 99), 1e-9)
+    top = np.pi if cyclic else max(float(np.percentile(values[::4, ::4], 99)), 1e-9)
     shades = np.clip(values * (255 / top), 0, 255).astype(np.uint8)
     colours = cv2.applyColorMap(shades, cv2.COLORMAP_TWILIGHT if cyclic else cv2.COLORMAP_VIRIDIS)
     return _png(colours[..., ::-1], valid)

@@ -1,26 +1,24 @@
-"""A training's tasks: measure the photographs, fit each fold and the model, store a version."""
+"""A training's last tasks: fit each fold and the model, and store the version."""
 
 import platform
 from collections.abc import Sequence
 from importlib.metadata import version as installed
 
 import numpy as np
-from sqlalchemy import select, update
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from papilla.imaging.outcomes import OK
-from papilla.jobs.work import TRAINING_POOL, Claim, Done, Wait, Work
+from papilla.jobs.work import Claim, Done
 from papilla.learning import nested
 from papilla.learning.evaluation import assess, summarise
 from papilla.learning.model import Model
 from papilla.learning.protocol import Protocol
 from papilla.learning.shortcut import check_shortcut
 from papilla.learning.table import Table
-from papilla.operations.measurement.features import measuring_work, outcomes
 from papilla.operations.modelling.lineage import Lineage, labels_and_groups
+from papilla.operations.modelling.preparing import FINAL_FIT, FOLDS, about, update_members
 from papilla.operations.site import Site
-from papilla.schema.base import Json, batches, utc_now
-from papilla.schema.errors import Refusal
+from papilla.schema.base import Json, utc_now
 from papilla.schema.jobs import child_results
 from papilla.schema.models import (
     CROSS_VALIDATION,
@@ -44,37 +42,6 @@ SOFTWARE = (
     "numba",
     "onnxruntime",
 )
-FOLDS, FINAL_FIT = "folds", "final fit"
-
-
-def start_training(site: Site, claim: Claim, model_id: int) -> Done | Wait:
-    with site.database.read() as session:
-        lineage = Lineage.load(session, model_id)
-        if lineage.version.number is not None:
-            return Done({"model": lineage.version.name})
-        lineage.count_folds(lineage.candidates)  # refuse before the photographs are measured
-        children = measuring_work(session, lineage.recipe, lineage.candidates)
-    return Wait(children, _step("start_folds", model_id))
-
-
-def start_folds(site: Site, claim: Claim, model_id: int) -> Wait:
-    with site.database.read() as session:
-        lineage = Lineage.load(session, model_id)
-        ends = outcomes(session, lineage.recipe, lineage.candidates, claim.id)
-    pairs = list(zip(lineage.candidates, ends, strict=True))
-    try:
-        folds = lineage.count_folds([member for member, end in pairs if end.status == OK])
-    except Refusal as error:
-        lost = [f"{member.file}: {end.reason}" for member, end in pairs if end.status != OK]
-        cause = f"{len(lost)} of {len(pairs)} photographs gave no features (such as {lost[0]})."
-        raise Refusal(f"{cause} {error}") from error
-    children = [
-        _step("fit_model", model_id, FINAL_FIT),
-        *(_step("fit_fold", model_id, FOLDS, fold=fold) for fold in range(folds)),
-    ]
-    changes = [_about(member, status=end.status, reason=end.reason) for member, end in pairs]
-    then = _step("finish_training", model_id, reusable=all(end.lasting for end in ends))
-    return Wait(children, then, lambda session: _update_members(session, changes))
 
 
 def fit_fold(site: Site, claim: Claim, model_id: int, fold: int) -> Done:
@@ -116,7 +83,7 @@ def finish_training(site: Site, claim: Claim, model_id: int, reusable: bool) -> 
             version.number = number
             version.parameters, version.software = parameters, _software()
             version.digest, version.created_at = version.digest if reusable else None, utc_now()
-            _update_members(session, changes)
+            update_members(session, changes)
             session.add_all(
                 Metrics(model_id=model_id, scope=scope, auc=values["auc"], values=values)
                 for scope, values in metrics.items()
@@ -124,10 +91,6 @@ def finish_training(site: Site, claim: Claim, model_id: int, reusable: bool) -> 
         return {"model": version.name}
 
     return Done(write=write)
-
-
-def _step(task: str, model_id: int, stage: str = "model", **arguments: object) -> Work:
-    return Work(task, {"model_id": model_id, **arguments}, stage, pool=TRAINING_POOL)
 
 
 def _inputs(site: Site, model_id: int) -> tuple[Table, Protocol, int]:
@@ -154,20 +117,11 @@ def _cues(session: Session, members: Sequence[Member]) -> Json:
     }
 
 
-def _about(member: Member, **values: object) -> Json:
-    return {"model_id": member.model_id, "position": member.position, **values}
-
-
 def _scored(
     members: Sequence[Member], probabilities: np.ndarray, decisions: np.ndarray, folds: Sequence
 ) -> list[Json]:
     rows = zip(members, probabilities.tolist(), decisions.tolist(), folds, strict=True)
-    return [_about(member, probability=p, decision=d, fold=fold) for member, p, d, fold in rows]
-
-
-def _update_members(session: Session, changes: list[Json]) -> None:
-    for batch in batches(changes):
-        session.execute(update(Member), batch)
+    return [about(member, probability=p, decision=d, fold=fold) for member, p, d, fold in rows]
 
 
 def _software() -> Json:

@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy.orm import Session
 
 from papilla.imaging.outcomes import OK
-from papilla.learning.folds import plan_folds
+from papilla.learning.folds import count_folds
 from papilla.learning.protocol import Protocol
 from papilla.learning.table import Table
 from papilla.operations.measurement.features import feature_matrix
@@ -53,7 +53,7 @@ class Lineage:
     def count_folds(self, members: Sequence[Member]) -> int:
         """Raises `Refusal` if these are too few."""
         training = [member for member in members if member.role == TRAINING]
-        return plan_folds(*labels_and_groups(training), self.protocol, self.version.seed).count
+        return count_folds(*labels_and_groups(training), self.protocol)
 
 
 def labels_and_groups(members: Sequence[Member]) -> tuple[np.ndarray, np.ndarray]:
