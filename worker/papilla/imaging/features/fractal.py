@@ -1,5 +1,7 @@
 """The box-counting dimension of a layer of vessels, once thinned to its skeleton."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,7 +10,7 @@ from papilla.imaging.vessels.compiled import kernel
 DOUBLINGS = 10  # boxes are 1 to 1,024 pixels wide
 
 # Each coordinate's bits, spaced out so that a row's and a column's can be interleaved.
-_SPACED = sum((np.arange(2**DOUBLINGS) >> bit & 1) << 2 * bit for bit in range(DOUBLINGS))
+_SPACED: Any = sum((np.arange(2**DOUBLINGS) >> bit & 1) << 2 * bit for bit in range(DOUBLINGS))
 
 
 def fractal_dimensions(layers: list[NDArray[np.intp]], side: int) -> NDArray[np.float64]:
@@ -24,7 +26,7 @@ def box_dimension(rows: NDArray[np.intp], columns: NDArray[np.intp]) -> float:
     # differ says up to which width they lie in different boxes.
     order = np.sort(_SPACED[rows] << 1 | _SPACED[columns])
     apart = (np.frexp(order[1:] ^ order[:-1])[1] - 1) // 2
-    boxes = 1 + np.flip(np.flip(np.bincount(apart, minlength=DOUBLINGS + 1)).cumsum())
+    boxes = 1 + np.bincount(apart, minlength=DOUBLINGS + 1)[::-1].cumsum()[::-1]
     centred = np.arange(DOUBLINGS + 1) - DOUBLINGS / 2
     return float(-(centred @ np.log2(boxes)) / (centred @ centred))
 
