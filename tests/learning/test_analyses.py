@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from papilla.learning.analyses import analyse, plan_pieces, run_piece, t_tests
+from papilla.learning.analyses import assemble, plan_pieces, run_piece, t_tests
 from papilla.learning.report import render_analyses
 from tests.learning.cohorts import QUICK, cohort
 
@@ -14,7 +14,8 @@ from tests.learning.cohorts import QUICK, cohort
 def analyses():
     table = cohort(120, glcm=(3, 3.0), vessel=(5, 0))
     table = replace(table, groups=np.append(np.arange(119), 0))
-    found = analyse(table, replace(QUICK, select=3), 0, ["a"] * 60 + ["<b>"] * 60)
+    inputs = table, replace(QUICK, select=3), 0, ["a"] * 60 + ["<b>"] * 60
+    found = assemble(table, [run_piece(*inputs, piece) for piece in plan_pieces(*inputs)], 0)
     return json.loads(json.dumps(found, allow_nan=False))
 
 

@@ -79,6 +79,7 @@ def test_photographs_that_production_has_seen_cannot_promote_a_challenger(traine
     trained.call(*WEEKLY, "--promote", "--min-positives", 2, "--margin", -0.1)
     run = trained.call("schedule", "run", "weekly")
     assert (run["outcome"], "has 0 positive" in run["reason"]) == ("held", True)
+    assert "edema:1 has seen them" in run["reason"]
 
 
 class Clinic:

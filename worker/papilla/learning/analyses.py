@@ -29,12 +29,6 @@ SIGNIFICANCE = 0.05
 Piece = dict[str, Any]
 
 
-def analyse(table: Table, protocol: Protocol, seed: int, datasets: Sequence[str]) -> dict[str, Any]:
-    """Every analysis, in this process. `datasets` names each row's dataset."""
-    pieces = plan_pieces(table, protocol, seed, datasets)
-    return assemble(table, [run_piece(table, protocol, seed, datasets, p) for p in pieces], seed)
-
-
 def plan_pieces(
     table: Table, protocol: Protocol, seed: int, datasets: Sequence[str]
 ) -> list[Piece]:

@@ -72,7 +72,8 @@ def describe_job(session: Session, job: Job) -> Json:
 def job_failures(session: Session, job_id: int, page: Page) -> Json:
     told = ("stage", "subject", "reason")
     failed = select(*(getattr(Unit, name) for name in told)).filter_by(job_id=job_id, state=FAILED)
-    query = failed.where(Unit.reason.is_not(None)).order_by(Unit.id)
+    # The first unit's reason is the job's own.
+    query = failed.where(Unit.reason.is_not(None), Unit.parent_id.is_not(None)).order_by(Unit.id)
     return page.of_query(session, query, lambda *row: dict(zip(told, row, strict=True)))
 
 

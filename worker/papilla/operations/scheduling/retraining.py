@@ -1,7 +1,7 @@
 """A scheduled run's tasks: rescan, train a challenger, and test it against production."""
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from papilla.imaging.outcomes import OK
@@ -140,7 +140,7 @@ def _test(
     ends = outcomes(session, detector.recipe, unseen, unit_id)
     both = [member for member, end in zip(unseen, ends, strict=True) if end.status == OK]
     values, _ = feature_matrix(session, detector.recipe, both)
-    return challenge(
+    verdict = challenge(
         *labels_and_groups(both),
         np.array([member.probability for member in both]),
         detector.model.probability(values) if both else np.empty(0),
@@ -148,6 +148,12 @@ def _test(
         fewest_cases=schedule.min_positives,
         seed=challenger.seed,
     )
+    held_out = select(func.count()).where(Member.model_id == challenger.id, Member.role == TEST)
+    if seen := session.scalars(held_out.where(Member.status == OK)).one() - len(unseen):
+        verdict["reason"] += (
+            f" {seen} held-out photographs do not count, as {production.name} has seen them."
+        )
+    return verdict
 
 
 def _record(session: Session, run_id: int, **values: object) -> Json:
