@@ -9,7 +9,7 @@ import zlib
 import numpy as np
 import zarr
 from numpy.typing import NDArray
-from zarr.codecs import BloscCodec, BloscShuffle
+from zarr.codecs import BloscCodec
 from zarr.core.buffer.cpu import Buffer
 from zarr.storage import MemoryStore
 
@@ -33,13 +33,14 @@ def load_output(store: Store, folder: str, facts: Json, checksums: Json) -> Outp
 
 def _save(store: Store, path: str, array: NDArray) -> int:
     encoded: dict = {}
-    shuffle = BloscShuffle.bitshuffle if array.dtype == bool else BloscShuffle.noshuffle
     zarr.create_array(
         MemoryStore(encoded),
         data=array,
         chunks=array.shape,
         chunk_key_encoding={"name": "default", "separator": "."},
-        compressors=BloscCodec(cname="zstd", clevel=1, shuffle=shuffle),
+        compressors=BloscCodec(
+            cname="zstd", clevel=1, shuffle="bitshuffle" if array.dtype == bool else "noshuffle"
+        ),
         config={"write_empty_chunks": True},
     )
     files = {name: buffer.to_bytes() for name, buffer in encoded.items()}
