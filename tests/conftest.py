@@ -1,5 +1,7 @@
 """Sites on both deployments, and synthetic cohorts."""
 
+import signal
+
 import pytest
 
 from papilla.operations.demo import write_cohort
@@ -8,6 +10,8 @@ from tests.deployments import Deployment
 from tests.servers import Postgres, Redis
 
 use_one_thread()
+# A shell starts background jobs with Ctrl-C ignored, which commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

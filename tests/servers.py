@@ -5,6 +5,7 @@ import fcntl
 import json
 import os
 import pwd
+import random
 import secrets
 import shutil
 import signal
@@ -53,9 +54,16 @@ async def _install(package, prefix):
     await rattler.install(records, prefix, show_progress=False)
 
 
+# Below the ports that the system gives to outgoing connections, which could take one before its
+# server starts, or during an outage. Each is handed out once, and each process has its own order.
+_PORTS = iter(random.Random(os.getpid()).sample(range(10_000, 32_000), 22_000))
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    for port in _PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError("no port is free")
 
 
 def eventually(check, seconds=60, errors=()):
