@@ -11,7 +11,7 @@ from statistics import fmean, median
 from typing import Any
 
 from benchmarks import cohorts
-from benchmarks.commands import new_home
+from benchmarks.commands import Home, Timed, new_home
 from papilla import api
 from papilla.pipeline.processes import THREAD_VARIABLES
 
@@ -28,6 +28,7 @@ SIZES = {"12 megapixels": cohorts.large, "512 px": cohorts.small}
 USUAL_COHORTS = [(size, 100, finding) for finding in ("nvd", "edema") for size in SIZES]
 LARGE_COHORTS = [("512 px", 1000, finding) for finding in ("nvd", "edema")]
 TIMED_PHOTOGRAPHS = 40
+FEW = 12  # about the fewest that can be trained on
 CENTRES_SCALE = 8  # centres_idrid's photographs are an eighth of full size
 
 
@@ -73,26 +74,40 @@ def per_photograph(shared: Path, textbook: float) -> Iterator[Row]:
 
 
 def main_job(shared: Path, trials: Sequence[tuple[str, int, str]]) -> Iterator[Row]:
-    """On every core, start-up included: `run` against `analyze`, and `run` again."""
+    """On every core: `run` against `analyze`, `run` again, and one photograph by `predict`.
+
+    Start-up is taken out by subtracting each command's time on a few photographs.
+    """
     for size, count, finding in trials:
         with new_home() as home:
+            plain_few, first_few = _both(
+                home, SIZES[size](shared, home.folder / "in", FEW), finding
+            )
+        with new_home() as home:
             folder = SIZES[size](shared, home.folder / "in", count)
-            plain = home.run("analyze", folder, "--out", home.folder / "out", "--steps", finding)
-            first, again = (home.run("run", folder, "--target", finding) for _ in range(2))
+            plain, first = _both(home, folder, finding)
+            again = home.run("run", folder, "--target", finding)
             assert again.result["reused"]
             one = cohorts.photographs(folder)[0]
             cold = home.run("predict", f"{finding}:1", one, "--out", home.folder / "scores.csv")
-            yield {
-                "finding": finding,
-                "photographs": f"{count} of {size}",
-                "analyze s": round(plain.seconds, 1),
-                "run s": round(first.seconds, 1),
-                "of analyze's throughput": f"{plain.seconds / first.seconds:.0%}",
-                "again s": round(again.seconds, 2),
-                "again x": round(first.seconds / again.seconds),
-                "cold predict s": round(cold.seconds, 1),
-                "peak MB": round(first.megabytes),
-            }
+        running = (plain.seconds - plain_few.seconds) / (first.seconds - first_few.seconds)
+        yield {
+            "finding": finding,
+            "photographs": f"{count} of {size}",
+            "analyze s": round(plain.seconds, 1),
+            "run s": round(first.seconds, 1),
+            "share": f"{plain.seconds / first.seconds:.0%}",
+            "without start-up": f"{running:.0%}",
+            "again s": round(again.seconds, 2),
+            "again x": round(first.seconds / again.seconds),
+            "predict s": round(cold.seconds, 1),
+            "peak MB": round(first.megabytes),
+        }
+
+
+def _both(home: Home, folder: Path, finding: str) -> tuple[Timed, Timed]:
+    plain = home.run("analyze", folder, "--out", home.folder / "out", "--steps", finding)
+    return plain, home.run("run", folder, "--target", finding)
 
 
 def start_up() -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """The entry point."""
 
+import gc
 import sys
 
 import click
@@ -59,3 +60,5 @@ def main() -> None:
     except (Refusal, OSError) as error:
         click.echo(console.printable(f"Error: {error}"), err=True)
         sys.exit(1)
+    finally:
+        gc.freeze()  # else Python spends a tenth of a second tidying what is about to end

@@ -19,8 +19,9 @@ from papilla.schema.base import Json
 from papilla.schema.errors import Outage, Refusal
 from papilla.schema.jobs import CANCELLED, DONE, FAILED, Worker, get_job
 
-POLL_SECONDS = 0.15
-POLL_SHARE = 0.02  # of the time, at most, is spent asking how far a large job has come
+# Between looks at a job, in multiples of what a look takes: short near its end, so that the user
+# does not wait, and long before, so that the workers have the cores.
+LEAST_REST, MOST_REST = 10, 100
 PATIENCE_SECONDS = 60  # with an outage
 MAX_STARTS = 3  # of workers that end without any progress
 STALL_SECONDS = 2  # without progress, between tests of the broker and the store
@@ -67,7 +68,8 @@ class Attendant:
                     job = get_job(session, job_id)
                     stages, trouble = stage_progress(session, job_id), outage(session, job_id)
                     workers = leases.live_workers(session)
-                pause = max(POLL_SECONDS, (time.monotonic() - began) / POLL_SHARE)
+                left = sum(stage.total - stage.done - stage.failed for stage in stages)
+                pause = max(0.02, (time.monotonic() - began) * min(LEAST_REST + left, MOST_REST))
                 if stages != before:
                     tested, fault = began, None
                 report(stages, trouble := trouble or fault)

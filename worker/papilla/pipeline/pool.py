@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import TypeVar
 
-from papilla.pipeline.processes import cores, end_with_parent, use_one_thread
+from papilla.pipeline.processes import cores, end_with_parent, keep_freed_memory, use_one_thread
 from papilla.schema.errors import Refusal
 
 Item = TypeVar("Item")
@@ -74,3 +74,4 @@ def _prepare() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     end_with_parent(os.getppid())
     use_one_thread()
+    keep_freed_memory()

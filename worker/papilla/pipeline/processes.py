@@ -1,5 +1,6 @@
 """How Papilla's computing processes behave: one for each core, and none left behind."""
 
+import ctypes
 import os
 import sys
 import threading
@@ -13,6 +14,7 @@ THREAD_VARIABLES = (
     "NUMBA_NUM_THREADS",
     "OPENCV_FOR_THREADS_NUM",
 )
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 def cores() -> int:
@@ -31,6 +33,13 @@ def use_one_thread() -> None:
         from threadpoolctl import threadpool_limits
 
         threadpool_limits(1)
+
+
+def keep_freed_memory() -> None:
+    """Else glibc returns each photograph's arrays to the system, and the next faults them in."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(M_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(M_TRIM_THRESHOLD, 128 * 2**20)
 
 
 def end_with_parent(parent: int) -> None:

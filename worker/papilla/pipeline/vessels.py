@@ -33,18 +33,23 @@ def _cut(case: Case) -> Output:
 
 
 def _segment(case: Case, windows: range) -> Output:
+    import numpy as np
+
     from papilla.imaging.vessels.windows import segment_windows
 
     masks, levels = segment_windows(case[REGION]["green"], *region_masks(case), windows)
-    return {"masks": masks, "levels": levels.tolist()}
+    return {"packed_masks": np.packbits(masks, axis=-1), "levels": levels.tolist()}
 
 
 def _merge(case: Case) -> Output:
+    import numpy as np
+
     from papilla.imaging.vessels.windows import merge_windows
 
     windows = case[WINDOWS]
+    masks = np.unpackbits(windows["packed_masks"], axis=-1).view(bool)
     return {
-        "mask": merge_windows(windows["masks"], *region_masks(case)),
+        "mask": merge_windows(masks, *region_masks(case)),
         "levels": windows["levels"],
     }
 

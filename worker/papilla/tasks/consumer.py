@@ -19,7 +19,7 @@ from kombu import Connection
 
 from papilla.jobs.broker import RUN_UNIT, make_app
 from papilla.operations.site import Site
-from papilla.pipeline.processes import end_with_parent
+from papilla.pipeline.processes import end_with_parent, keep_freed_memory
 from papilla.schema.errors import Outage
 from papilla.schema.settings import Settings
 from papilla.tasks.units import PAUSE_SECONDS, run_unit
@@ -92,6 +92,7 @@ def consume(
     try:
         set_pdeathsig("SIGKILL")  # on Linux, and even if a hung task never lets a thread run
         end_with_parent(worker_pid)
+        keep_freed_memory()
         site = Site(settings)
         site.database.serve_worker(worker_id)
         runner = _Runner(site, worker_id, post)
