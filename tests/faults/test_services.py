@@ -204,7 +204,7 @@ def test_missing_and_torn_chunks_are_computed_again(deployment, nvd_cohort, tmp_
                 spoilt.add(chunk.parent.name)
                 damage(chunk)
         assert deployment.rows(select(Job.state).filter_by(id=job)) == [(DONE,)]
-        assert not damage or spoilt == {"green", "masks", "mask"}
+        assert not damage or spoilt == {"green", "packed_masks", "mask"}
         return deployment.rows(select(Features.status, Features.vector))
 
     whole = features(None)
