@@ -28,6 +28,7 @@ MOST_GAUSSIAN_ROWS = 10_000
 IMBALANCED, EVENED = 3.0, 2.0
 # Up to this many rows a feature the classes tend to be separable, and libsvm is the quicker.
 LIBSVM_ROWS_PER_FEATURE = 2
+LIBSVM_STEPS_PER_ROW = 100  # past which they are not, and the Newton solver takes over
 LEAST_SPREAD = 1e-9
 
 # A classifier's coefficients at each C in turn. Calibration supplies the intercept.
@@ -110,15 +111,35 @@ def _standardise(path: Path, inputs: Floats) -> Iterator[tuple[Floats, float]]:
 
 def _linear_path(inputs: Floats, labels: Flags, weights: Floats, costs: Floats) -> Path:
     if len(inputs) > LIBSVM_ROWS_PER_FEATURE * inputs.shape[1]:
-        return hinge_path(inputs, labels, weights, costs)
-    return (duals @ inputs for duals in _dual_path(inputs @ inputs.T, labels, weights, costs))
+        yield from hinge_path(inputs, labels, weights, costs)
+        return
+    solved, patience = 0, LIBSVM_STEPS_PER_ROW * len(inputs)
+    try:
+        for duals in _dual_path(inputs @ inputs.T, labels, weights, costs, patience):
+            yield duals @ inputs
+            solved += 1
+    except _Crawling:  # the solution lies in the span of the rows, which is the smaller space
+        basis, spanned = np.linalg.qr(inputs.T)
+        yield from (basis @ w for w in hinge_path(spanned.T, labels, weights, costs[solved:]))
 
 
-def _dual_path(kernel: Floats, labels: Flags, weights: Floats, costs: Floats) -> Path:
+class _Crawling(Exception):
+    """libsvm has used up its steps, as it does where the classes can barely be separated."""
+
+
+def _dual_path(
+    kernel: Floats, labels: Flags, weights: Floats, costs: Floats, most_steps: int = -1
+) -> Path:
     """libsvm's signed dual coefficients, until a larger C would change nothing."""
     for cost in costs:
-        with config_context(assume_finite=True, skip_parameter_validation=True):
-            machine = SVC(C=cost, kernel="precomputed").fit(kernel, labels, weights)
+        with (
+            config_context(assume_finite=True, skip_parameter_validation=True),
+            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+        ):
+            machine = SVC(C=cost, kernel="precomputed", max_iter=most_steps)
+            machine.fit(kernel, labels, weights)
+        if machine.fit_status_:
+            raise _Crawling
         duals = np.zeros(len(labels))
         duals[machine.support_] = machine.dual_coef_[0]
         yield duals
