@@ -41,6 +41,7 @@ def test_workers_with_homes_of_their_own_outlast_an_outage(
     pools = ("photographs", "photographs", "training")
     for number, pool in enumerate(pools):
         worker_elsewhere(trial, tmp_path / f"machine-{number}", pool)
+    (trial.faults / "patient").touch()
     trial.inject("hold", 10)
     command = trial.begin()
     trial.held()

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 from papilla.jobs import ledger, store
+from papilla.operations import attending
 from papilla.tasks import catalogue
 
 FAULTS = Path(os.environ["FAULTS"])
@@ -76,3 +77,5 @@ class FillingStore(store.LocalStore):
 catalogue.find_task = find_faulty_task
 ledger.Ledger._report = report_faultily
 store.LocalStore = FillingStore
+if (FAULTS / "patient").exists():  # however slow the machine, a command waits for other workers
+    attending.RETURN_SECONDS = 300

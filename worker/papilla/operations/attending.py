@@ -25,7 +25,7 @@ LEAST_REST, MOST_REST = 10, 100
 PATIENCE_SECONDS = 60  # with an outage
 MAX_STARTS = 3  # of workers that end without any progress
 STALL_SECONDS = 2  # without progress, between tests of the broker and the store
-RETURN_SECONDS = 5  # for other workers to get ready, or to come back after an outage
+RETURN_SECONDS = 10  # for other workers to get ready, or to come back after an outage
 MOST_LOG_BYTES = 2**20
 
 Report = Callable[[list[StageProgress], str | None], None]  # progress, and any outage
@@ -82,8 +82,7 @@ class Attendant:
                 self._see_to_workers(workers)
                 if began - tested > STALL_SECONDS:
                     tested = began
-                    self._site.ledger.broker.check()
-                    self._site.store.probe()
+                    self._test_services()
                     fault = None
             except Outage as error:
                 trouble = fault = str(error)
@@ -97,6 +96,14 @@ class Attendant:
             elif began - untroubled > PATIENCE_SECONDS:
                 raise Outage(f"{trouble} Once that is put right, the same command resumes the job.")
             time.sleep(min(pause, 2))
+
+    def _test_services(self) -> None:
+        """A client may retry until an outage is over. The other workers then need their time."""
+        began = time.monotonic()
+        self._site.ledger.broker.check()
+        self._site.store.probe()
+        if self._expected is not None:
+            self._expected += time.monotonic() - began
 
     def _see_to_workers(self, workers: list[Worker]) -> None:
         if self._worker:
