@@ -19,7 +19,7 @@ DISC_FAVOUR = 0.35  # the grain counts for less on the disc, where the finest ve
 GRAIN_WEIGHT = 0.05  # the depth that is lost to each grey level of grain
 
 # A line's strength is its contrast in multiples of the grain.
-PLAIN_LINE, LINE_WEIGHT = 1.4, 0.42  # the depth that it gains for each multiple beyond PLAIN_LINE
+PLAIN_LINE, LINE_WEIGHT = 1.4, 0.55  # the depth that it gains for each multiple beyond PLAIN_LINE
 STRONGEST, CREST = 7, 5  # the most, less beside a crest in a square this wide, or lines would swell
 EDGE_BAND = 21  # coarse pixels across the disc's outline,
 EDGE_DOUBT = 0.8  # where a line that follows the outline loses this much of its strength
