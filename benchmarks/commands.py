@@ -5,15 +5,14 @@ import os
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import psutil
+from benchmarks.usage import peak_memory
 
 PAPILLA = str(Path(sys.executable).with_name("papilla"))
 
@@ -53,24 +52,3 @@ class Home:
 def new_home() -> Iterator[Home]:
     with tempfile.TemporaryDirectory() as folder:
         yield Home(Path(folder))
-
-
-@contextmanager
-def peak_memory(pid: int) -> Iterator[list[float]]:
-    """Its one item is the most megabytes that the process or any descendant was seen to hold."""
-    peak, ended = [0.0], threading.Event()
-
-    def watch() -> None:
-        while not ended.wait(0.2):
-            with suppress(psutil.Error):
-                root = psutil.Process(pid)
-                sizes = [p.memory_info().rss / 1e6 for p in (root, *root.children(recursive=True))]
-                peak[0] = max(peak[0], *sizes)
-
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
-        yield peak
-    finally:
-        ended.set()
-        watcher.join()

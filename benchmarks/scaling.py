@@ -17,7 +17,7 @@ from typing import Any
 import psutil
 from sqlalchemy import delete, func, select
 
-from benchmarks import cohorts
+from benchmarks import cohorts, usage
 from benchmarks import scaling_rig as rig
 from papilla.jobs.store import INTERMEDIATES
 from papilla.jobs.work import TRAINING_POOL
@@ -64,14 +64,14 @@ def ledger(photographs: int, scaled: bool = True) -> Figures:
         rig.invent_dataset(site, photographs)
         parts = {name: [psutil.Process(server.process.pid)] for name, server in servers.items()}
         parts["workers"] = crew
-        before = {name: rig.cpu_seconds(roots) for name, roots in parts.items()}
+        before = {name: usage.cpu_seconds(roots) for name, roots in parts.items()}
         memory: list[float] = []
         seconds = rig.await_job(
             site,
             measure_dataset(site, Recipe("edema"), "invented", AUTHOR),
-            lambda: memory.append(rig.largest_megabytes(crew)),
+            lambda: memory.append(usage.largest_megabytes(crew)),
         )
-        spent = {name: rig.cpu_seconds(roots) - before[name] for name, roots in parts.items()}
+        spent = {name: usage.cpu_seconds(roots) - before[name] for name, roots in parts.items()}
         with site.database.read() as session:
             assert session.scalar(select(func.count(Features.key))) == photographs
     quarter = max(1, len(memory) // 4)
@@ -174,7 +174,7 @@ def _cohort(folder: Path, workers: int) -> Figures:
                     select(func.sum(Unit.attempt)).filter_by(job_id=job)
                 )
         kept = sum(file.size for file in site.store.files(INTERMEDIATES)) - kept
-        peak = max(map(rig.peak_megabytes, rig.family(crew)))
+        peak = max(map(usage.peak_megabytes, usage.family(crew)))
     return {
         "seconds": round(seconds["nvd"], 1),
         "seconds_per_unit": {f: round(workers * s / steps[f], 3) for f, s in seconds.items()},

@@ -6,8 +6,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -100,25 +100,3 @@ def await_job(site: Site, job_id: int | None, sample: Callable[[], None] = lambd
         time.sleep(0.05)
     assert state == DONE, state
     return time.monotonic() - began
-
-
-def family(roots: Sequence[psutil.Process]) -> list[psutil.Process]:
-    return [process for root in roots for process in (root, *root.children(recursive=True))]
-
-
-def cpu_seconds(roots: Sequence[psutil.Process]) -> float:
-    total = 0.0
-    for process in family(roots):
-        with suppress(psutil.NoSuchProcess):
-            total += sum(process.cpu_times()[:4])  # its own, and its ended children's
-    return total
-
-
-def largest_megabytes(roots: Sequence[psutil.Process]) -> float:
-    return max(process.memory_info().rss for process in family(roots)) / 1e6
-
-
-def peak_megabytes(process: psutil.Process) -> float:
-    """The most that it has ever held, as Linux records it."""
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6

@@ -9,8 +9,9 @@ from typing import Any
 import urllib3
 
 from benchmarks import cohorts
-from benchmarks.commands import PAPILLA, new_home, peak_memory
+from benchmarks.commands import PAPILLA, new_home
 from benchmarks.speed import SIZES
+from benchmarks.usage import peak_memory
 from papilla.pipeline.processes import cores
 from tests.servers import eventually, free_port
 
