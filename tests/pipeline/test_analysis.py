@@ -9,8 +9,11 @@ from PIL import Image, ImageOps
 
 from papilla import api
 from papilla.imaging.synthetic import draw
+from papilla.pipeline.files import manual_discs, photographs_in
+from papilla.pipeline.tables import table_file
 from papilla.schema.errors import Refusal
 from tests.deployments import read_table
+from tests.sources.layouts import lay_out
 
 EYE = draw(7)
 
@@ -53,6 +56,8 @@ def test_every_file_ends_with_masks_and_features_or_a_reason(laptop, tmp_path, m
     assert not laptop.settings.home.exists()
 
     assert laptop.call("analyze", "in", "--out", "in/out", "--steps", "disc")["photographs"] == 3
+    cohort = laptop.call("dataset", "add", "d", "in", "--positive", "left", "--dry-run")
+    assert (cohort["photographs"], cohort["labels"]["any"]) == (3, {"positive": 1, "negative": 1})
 
 
 def test_manual_discs_come_from_a_sheet(laptop, tmp_path):
@@ -71,6 +76,24 @@ def test_manual_discs_come_from_a_sheet(laptop, tmp_path):
     )
     assert "outside the 640 x 640 photograph" in outside["reason"]
     assert float(automatic["disc_x"]) == pytest.approx(EYE.disc_x, abs=6)
+
+
+def test_only_a_sheets_discs_matter_and_an_unreadable_one_is_refused(tmp_path):
+    lay_out(tmp_path, "one/a.png", "two/b.png")
+    paths, sheet = [tmp_path / "one", tmp_path / "two" / "b.png"], tmp_path / "discs.csv"
+    header = "file,label,eye,disc_mask,disc_x,disc_y,disc_diameter\n"
+    sheet.write_text(f"{header}a,3,both,gone.png,300,310,80")
+    assert manual_discs(sheet, paths, photographs_in(paths)) == {paths[0] / "a.png": (300, 310, 80)}
+    sheet.write_text(f"{header}a,,,,300,310,80\nb,,,,1.421,310,80")
+    with pytest.raises(Refusal, match=r"row 3 has '1\.421'"):
+        manual_discs(sheet, paths, photographs_in(paths))
+
+
+def test_a_table_never_replaces_a_photograph(tmp_path):
+    photograph = lay_out(tmp_path, "a.JPG") / "a.JPG"
+    with pytest.raises(Refusal, match="named as a photograph"), table_file(photograph, ["file"]):
+        pass
+    assert photograph.read_text() == "a.JPG"
 
 
 def test_wrong_requests_are_refused_before_anything_is_written(laptop, tmp_path):

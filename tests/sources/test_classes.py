@@ -98,3 +98,10 @@ def test_a_sheet_of_patients_adds_to_the_folders_labels(tmp_path):
     sheet = {"patients.csv": "file,patient\nEdema/1.jpg,A\nNormal/1.jpg,B\n"}
     found = listing(lay_out(folders(tmp_path, "Edema", "Normal"), sheets=sheet), target="edema")
     assert [(r.patient, r.labels["edema"]) for r in found.records] == [("A", True), ("B", False)]
+
+
+@pytest.mark.parametrize("name", ["Ungradable", "site 2/unknown", "test/images"])
+def test_a_folder_that_names_no_class_holds_no_controls(tmp_path, name):
+    found = listing(folders(tmp_path, "Swollen", "Fine", name), positive=("Swollen",))
+    assert by_folder(found, "any") == {"Swollen": True, "Fine": False, name: None}
+    assert problems(found) == [("file_without_class", f"{name}/1.jpg")]

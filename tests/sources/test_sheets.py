@@ -5,7 +5,7 @@ import pytest
 
 from papilla.schema.errors import Refusal
 from tests.shared import real
-from tests.sources.layouts import labels, lay_out, listing, problems
+from tests.sources.layouts import labels, lay_out, listing, problems, zipped
 
 CLEAN = {"images/007.png": True, "images/b 2.v1.JPG": False, "images/c.jpg": None}
 
@@ -37,9 +37,11 @@ def workbook(*tables, merge=None):
         "path, label\r C:\\study\\images\\007.png, 1E+00\r/mnt/images/b 2.v1.JPG , 0\rc, \r",
         "id,scan,diagnosis\n1,007.png,Papilledema\n2,b 2.v1.JPG,Pseudopapilledema\n3,c.jpg,\n",
         "file,label\n# first visit\n7.0,1\nfile,label\nb 2.v1,0\nc,NaN\n",
+        "Edema patient image list,\nfile,label\n7,VERDADERO\nb 2.v1,FALSO\nc,\n",
+        'file label\n7 1\n"b 2.v1" 0\nc\n',
         workbook([["Notes"]], [["Study"], [], ["File", "Edema"], [7, True], ["b 2.v1", 0], ["c"]]),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_sheet_reads_the_same_however_it_was_saved(tmp_path, sheet):
     found = scanned(tmp_path, sheet, target="edema")
@@ -110,6 +112,23 @@ def test_equal_names_in_two_folders_stay_apart(tmp_path, column):
 
 
 @pytest.mark.parametrize(
+    ("other", "own"),
+    [
+        ("C:\\study\\test\\images\\1.png,1,", "C:\\study\\train\\images\\1.png,,"),
+        ("test/images/1.png,1,", "train/images/1.png,,"),
+        ("1,1,test", "1,,train"),
+        ('"1,000",1,', "1,,"),
+    ],
+)
+@pytest.mark.parametrize("root", ["", "train/images"])
+def test_the_row_of_an_absent_file_does_not_label_its_namesake(tmp_path, other, own, root):
+    lay_out(tmp_path, "train/images/1.png", sheets={"s.csv": f"file,label,split\n{other}\n{own}"})
+    found = listing(tmp_path / root, labels=tmp_path / "s.csv")
+    assert found.records[0].labels == {}
+    assert [problem.kind for problem in found.problems] == ["row_without_file"]
+
+
+@pytest.mark.parametrize(
     ("sheet", "cause"),
     [
         ("", "no header"),
@@ -155,6 +174,25 @@ def test_values_and_columns_can_be_chosen(tmp_path, positive, controls, expected
     assert list(labels(found).values()) == expected
 
 
+@pytest.mark.parametrize(
+    ("positive", "negative", "odd"),
+    [
+        ("4", "0", "4?"),
+        ("4", "normal", "-"),
+        ("yes", "N", "see notes"),
+        ("swollen", "not swollen", "swollen, mild"),
+        ("swollen", "fine", "#REF!"),
+        ("grade 4", "grade 3", "--"),
+    ],
+)
+def test_an_odd_value_is_not_a_control_by_default(tmp_path, positive, negative, odd):
+    sheet = f"file;label\n7;{positive}\nb 2.v1;{negative}\nc;{odd}\n"
+    found = scanned(tmp_path, sheet, positive=[positive])
+    assert (labels(found), problems(found)) == (CLEAN, [("unknown_value", "images/c.jpg")])
+    assert labels(listing(tmp_path, positive=[positive, odd]))["images/c.jpg"] is True
+    assert labels(listing(tmp_path, positive=[positive], controls=[odd]))["images/c.jpg"] is False
+
+
 def test_a_mistyped_choice_is_refused(tmp_path):
     with pytest.raises(Refusal, match=r"'swolen' is neither.*'fine', 'swollen'"):
         scanned(tmp_path, "file,label\n7,swollen\nc,fine\n", positive=["swolen"])
@@ -190,6 +228,44 @@ def test_names_and_birth_dates_are_dropped_but_still_group(tmp_path):
     a, b, c = found.records
     assert a.patient == b.patient != c.patient
     assert a.attributes == {"Site name": "North"}
+
+
+@pytest.mark.parametrize("heading", ["Patient (name)", "Study participant name", "Last"])
+def test_one_name_is_one_patient_in_all_sheets_whatever_stands_beside_it(tmp_path, heading):
+    header = f"file,label,{heading},Last IOP,Ophthalmologist name\n"
+    sheets = {"train.csv": f"{header}a,1,Xyz,14,Q", "test.csv": f"{header}b,1,Xyz,15,R"}
+    a, b = listing(lay_out(tmp_path, "a.jpg", "b.jpg", sheets=sheets)).records
+    assert a.patient == b.patient is not None
+    assert (a.attributes["Last IOP"], "xyz" in repr(a).lower()) == ("14", False)
+
+
+@pytest.mark.parametrize("place", ["patients.csv", "notes/patients.csv", "worksheet"])
+def test_patients_may_have_a_table_of_their_own(tmp_path, place):
+    tables = [["file", "label"], ["a", "1"]], [["file", "patient"], ["a", "P"], ["b", "P"]]
+    texts = ("\n".join(map(",".join, table)) for table in tables)
+    sheets = dict(zip(("labels.csv", place), texts, strict=True))
+    sheets = {"labels.xlsx": workbook(*tables)} if place == "worksheet" else sheets
+    found = listing(lay_out(tmp_path, "a.jpg", "b.jpg", sheets=sheets), target="edema")
+    assert [(r.patient, r.labels) for r in found.records] == [("P", {"edema": True}), ("P", {})]
+    assert problems(found) == [("file_without_row", "b.jpg")]
+
+
+def test_a_competitions_test_set_stays_unlabelled(tmp_path):
+    sheets = {
+        "train.csv": "id_code,diagnosis\na,1",
+        "test.csv": "id_code\nb",
+        "sample_submission.csv": "id_code,diagnosis\nb,0",
+    }
+    found = listing(lay_out(tmp_path, "train/a.png", "test/b.png", sheets=sheets), target="edema")
+    assert labels(found, "edema") == {"train/a.png": True, "test/b.png": None}
+
+
+def test_one_of_an_archives_sheets_can_be_chosen(tmp_path):
+    sheets = {"x/first.csv": "file,label\na,1", "x/second.csv": "file,label\na,0"}
+    archive = zipped(tmp_path / "a.zip", {"x/a.jpg": ""} | sheets)
+    assert labels(listing(archive, labels="x/second.csv")) == {"x/a.jpg": False}
+    with pytest.raises(Refusal, match="does not exist"):
+        listing(archive, labels="x/third.csv")
 
 
 def test_masks_are_attached_and_are_not_photographs():

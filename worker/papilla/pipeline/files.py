@@ -1,16 +1,23 @@
 """Photographs that are read straight from files, without being registered."""
 
+import os
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from papilla.pipeline.finding import finding_aliases
 from papilla.pipeline.stage import Case, Choices
 from papilla.schema.errors import Refusal
+from papilla.sources.discovery import given_sheets
+from papilla.sources.joining import join_files
 from papilla.sources.options import Options
 from papilla.sources.reading import read
-from papilla.sources.records import Location
-from papilla.sources.scan import find_photographs, scan
+from papilla.sources.records import Location, Record
+from papilla.sources.rows import DISC_ROLES
+from papilla.sources.scan import find_photographs
+from papilla.sources.tree import Tree
+from papilla.sources.vocabulary import Vocabulary
+
+_PLACING = ("file", "patient", "split", *DISC_ROLES)
 
 
 def file_case(file: Path, choices: Choices) -> Case:
@@ -25,21 +32,21 @@ def photographs_in(paths: Sequence[Path]) -> list[Path]:
 
 def manual_discs(
     sheet: Path, paths: Sequence[Path], files: Sequence[Path]
-) -> dict[Path, tuple[float, ...]]:
+) -> dict[Path, tuple[float, float, float]]:
     """The discs that a sheet places, for those of the files under the paths that it names."""
-    options = Options(
-        source="sheet", labels=str(sheet), follow_links=True, aliases=finding_aliases()
-    )
-    discs: dict[Path, tuple[float, ...]] = {}
-    for folder in dict.fromkeys(path if path.is_dir() else path.parent for path in paths):
-        listing = scan(folder, options)
-        for problem in listing.problems:  # a wrong disc must not quietly become an automatic one
-            if problem.kind in ("bad_row", "conflict", "ambiguous_name"):
-                raise Refusal(f"{problem.file}: {problem.reason}. Correct {sheet}.")
-        discs |= {Path(r.location.path or "").resolve(): r.disc for r in listing.records if r.disc}
-    placed = {file: discs[file.resolve()] for file in files if file.resolve() in discs}
-    if not placed:
-        raise Refusal(
-            f"{sheet} gives disc_x, disc_y and disc_diameter for none of the photographs."
-        )
-    return placed
+    full = {file: Path(os.path.abspath(file)) for file in files}  # noqa: PTH100 (links stay)
+    folders = (path if path.is_dir() else path.parent for path in paths)
+    tree = Tree(Path(os.path.commonpath(list(map(os.path.abspath, folders)))))
+    names = {file: full[file].relative_to(tree.root).as_posix() for file in files}
+    tree.photographs = {name: Record(name, Location()) for name in names.values()}
+    vocabulary = Vocabulary(Options())
+    sheets = [one for one in given_sheets(sheet, tree, vocabulary) if "file" in one.roles]
+    for one in sheets:  # what is wrong with its labels, eyes or masks does not matter here
+        one.roles = {role: one.roles[role] for role in one.roles if role in _PLACING}
+    join_files(tree, sheets, vocabulary)
+    for problem in tree.problems:  # a wrong disc must not quietly become an automatic one
+        if problem.kind in ("bad_row", "conflict", "ambiguous_name", "unknown_value"):
+            raise Refusal(f"{problem.file}: {problem.reason}. Correct {sheet}.")
+    if placed := {file: disc for file in files if (disc := tree.photographs[names[file]].disc)}:
+        return placed
+    raise Refusal(f"{sheet} gives disc_x, disc_y and disc_diameter for none of the photographs.")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from papilla.schema.errors import Refusal
+from papilla.sources.tree import PHOTOGRAPH_SUFFIX
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
@@ -28,6 +29,8 @@ def row_writer(stream: TextIO, columns: Sequence[str]) -> WriteRow:
 @contextmanager
 def table_file(path: Path, columns: Sequence[str]) -> Iterator[WriteRow]:
     """`row_writer` for a file, which replaces an earlier one only once it is complete."""
+    if PHOTOGRAPH_SUFFIX.search(path.name):  # as after `--out *.jpg`
+        raise Refusal(f"{path} is named as a photograph. Give the table a name that ends in .csv.")
     direct = path.exists() and not path.is_file()  # such as /dev/stdout
     draft = path if direct else path.resolve().with_name(f".{path.name}.{os.getpid()}")
     try:

@@ -21,7 +21,7 @@ _ENCODINGS = [
     *(f"cp{page}" for page in range(1250, 1258)),
     *("gb18030", "cp932", "cp949", "cp950"),
 ]
-_SEPARATORS = ",;\t| "
+_SEPARATORS = ",;\t|"
 _XLSX, _XLS = b"PK\3\4", b"\xd0\xcf\x11\xe0"
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>/]*>')
 _PADDING = " \t\r\n\xa0\u3000\u200b\ufeff\0"
@@ -51,15 +51,17 @@ def tables(name: str, text: Contents, rate: Callable[[list[str]], int]) -> dict[
     """Each table by its name. Row n of a spreadsheet is at index n - 1.
 
     The separator of a text file is the one that gives the header which `rate` scores highest.
+    Spaces are the last resort, because they would make a header of a title's words.
     """
     if not isinstance(text, str):
         return text
+
+    def best_header(separator: str) -> int:
+        return max(map(rate, islice(_rows(text, separator), HEADER_WITHIN_ROWS)), default=0)
+
     try:
-        separator = max(
-            _SEPARATORS,
-            key=lambda s: max(map(rate, islice(_rows(text, s), HEADER_WITHIN_ROWS)), default=0),
-        )
-        rows = list(_rows(text, separator))
+        separator = max(_SEPARATORS, key=best_header)
+        rows = list(_rows(text, separator if best_header(separator) else " "))
     except csv.Error as error:
         raise Refusal(f"{name} cannot be read ({error}). Look for a stray quote.") from error
     if rows and text.count('"') % 2 and "\n" in "".join(rows[-1]):

@@ -4,9 +4,11 @@ import posixpath
 from collections.abc import Collection
 
 from papilla.schema.errors import Refusal
-from papilla.sources.names import is_split, key, listed
+from papilla.sources.names import is_split, is_ungraded, key, listed
 from papilla.sources.records import Problem, Record
 from papilla.sources.vocabulary import Labels, Vocabulary
+
+_CONTAINERS = {"images", "image", "imgs", "img", "photos", "photographs"}
 
 
 def label_by_folder(records: Collection[Record], vocabulary: Vocabulary) -> list[Problem] | None:
@@ -64,7 +66,9 @@ def _class_of(parts: list[str], vocabulary: Vocabulary) -> str:
                 return "/".join(run)
     if known := {vocabulary.meaning(part): part for part in parts if _is_class(part, vocabulary)}:
         return "/".join(known.values())  # "edema/negative" is left for the user to explain
-    return next((part for part in parts if not is_split(part)), "")
+    if any(map(is_ungraded, parts)):  # these must not become controls
+        return ""
+    return next((part for part in parts if not (is_split(part) or key(part) in _CONTAINERS)), "")
 
 
 def _chosen(names: list[str], vocabulary: Vocabulary) -> dict[str, Labels]:

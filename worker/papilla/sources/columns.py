@@ -7,6 +7,7 @@ from papilla.sources.vocabulary import Vocabulary
 
 _PICTURES = ("file", "image", "img", "photo", "photograph", "picture", "fundus", "fundus image")
 _DISCS = ("disc", "disk", "optic disc", "optic disk", "od")
+_PATIENTS = ("patient", "subject", "participant")
 
 
 def _joined(firsts: tuple[str, ...], *lasts: str) -> tuple[str, ...]:
@@ -29,8 +30,8 @@ _HEADINGS: dict[str, list[tuple[str, ...]]] = {
         ("diagnosis", "dx", "finding"),
     ],
     "patient": [
-        _joined(("patient", "subject", "participant"), "id", "no", "number", "code", "#"),
-        ("patient", "subject", "participant"),
+        _joined(_PATIENTS, "id", "no", "number", "code", "#"),
+        _PATIENTS,
         ("pid", "pat id", "pt id", "person id", "mrn"),
         ("case id",),
     ],
@@ -55,15 +56,14 @@ _ROLES = {
 _NOTE = re.compile(r"\s*[(\[].*[)\]]|^#\s*|[?*]+$")  # "NVD (0/1)", "# file", "Edema?"
 _AROUND_FINDING = re.compile(r"^(has|is|label)|(label|present|status|yn|yesno)$")
 
-_NAME = re.compile(
-    r"names?$|^(nom|prenom|prénom|nombre|nome|naam|apellidos?|initials|first|last|姓名|氏名)$"
-)
+_NAME = re.compile(r"names?$|^(nom|prenom|prénom|nombre|nome|naam|apellidos?|initials|姓名|氏名)$")
 _BIRTH = re.compile(
     r"birth|born|^dob$|^yob$|^bday$|geburt|naissance|nacimiento|nascita|出生|生年月日"
 )
 _NOT_PEOPLE = {*_PICTURES, "filename", "camera", "device", "site", "clinic", "hospital", "dataset"}
 _NOT_PEOPLE |= {"study", "class", "label", "disease", "diagnosis", "folder", "visit", "exam"}
-_STAFF = {"grader", "reader", "doctor", "physician", "photographer", "operator"}
+_STAFF = {"grader", "reader", "doctor", "physician", "photographer", "operator", "clinician"}
+_STAFF |= {"ophthalmologist", "technician", "annotator", "examiner", "reviewer", "consultant"}
 
 
 def role_of(heading: str, vocabulary: Vocabulary) -> tuple[str, int] | None:
@@ -72,7 +72,7 @@ def role_of(heading: str, vocabulary: Vocabulary) -> tuple[str, int] | None:
     if finding := vocabulary.findings.get(bare):
         return f"finding:{finding}", 0
     if role := _ROLES.get(bare):
-        return role
+        return None if role[0] == "patient" and is_personal(heading) else role  # "Patient (name)"
     finding = vocabulary.findings.get(_AROUND_FINDING.sub("", bare))
     return (f"finding:{finding}", 1) if finding else None
 
@@ -87,5 +87,8 @@ def names_patient(heading: str) -> bool:
 
 
 def _names_person(heading: str) -> bool:
-    parts = words(heading)
-    return any(map(_NAME.search, parts)) and ("patient" in parts or _NOT_PEOPLE.isdisjoint(parts))
+    parts = set(words(heading))
+    if parts.difference(_PATIENTS) in ({"first"}, {"last"}):  # but not "Last IOP"
+        return True
+    of_people = not parts.isdisjoint(_PATIENTS) or parts.isdisjoint(_NOT_PEOPLE)
+    return of_people and any(map(_NAME.search, parts))

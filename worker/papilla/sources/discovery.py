@@ -8,7 +8,7 @@ from papilla.imaging.outcomes import Unreadable
 from papilla.schema.errors import Refusal
 from papilla.sources import cells
 from papilla.sources.limits import MAX_SHEET_BYTES
-from papilla.sources.names import key, listed, split_of
+from papilla.sources.names import key, listed, split_of, words
 from papilla.sources.reading import read_local
 from papilla.sources.records import Location
 from papilla.sources.sheet import NotALabelSheet, Sheet, read_sheets
@@ -20,11 +20,15 @@ _CONVENTIONAL = ("labels", "label", "truth", "groundtruth", "annotations", "meta
 _RESULTS = ["file", "status", "reason"]  # how Papilla's own outputs begin
 
 
-def given_sheets(path: Path, root: Path, tree: Tree, vocabulary: Vocabulary) -> list[Sheet]:
-    """The tables of a file that the user named."""
-    inside = path.resolve().is_relative_to(root.resolve()) and root.is_dir()
-    name = path.resolve().relative_to(root.resolve()).as_posix() if inside else path.name
-    return _load(name, Location(str(path)), tree, vocabulary)
+def given_sheets(path: Path, tree: Tree, vocabulary: Vocabulary) -> list[Sheet]:
+    """The tables of a file that the user named, or else of the archive's member of that name."""
+    real, root, on_disk = path.resolve(), tree.root.resolve(), path.exists()
+    folder = root if on_disk or root.is_dir() else root.parent
+    name = real.relative_to(folder).as_posix() if folder in real.parents else path.name
+    if not (on_disk or (folder in real.parents and name in tree.sheets)):
+        raise Refusal(f"{path} does not exist. Check the path.")
+    sheets = _load(name, Location(str(path)) if on_disk else tree.sheets[name], tree, vocabulary)
+    return _with_patients(sheets, sheets)
 
 
 def found_sheets(tree: Tree, vocabulary: Vocabulary) -> tuple[list[Sheet], list[Refusal]]:
@@ -34,6 +38,9 @@ def found_sheets(tree: Tree, vocabulary: Vocabulary) -> tuple[list[Sheet], list[
     for name, location in tree.sheets.items():
         conventional = _rank(name) < len(_CONVENTIONAL)
         if name.lower().endswith(".txt") and tree.photographs and not conventional:
+            continue
+        if "submission" in words(posixpath.basename(name)):  # its labels are placeholders
+            tree.skip(name, "this is a competition's form for answers, not a label sheet")
             continue
         try:
             sheets = _load(name, location, tree, vocabulary)
@@ -49,12 +56,23 @@ def found_sheets(tree: Tree, vocabulary: Vocabulary) -> tuple[list[Sheet], list[
 
 
 def _choose(files: dict[str, list[Sheet]]) -> list[Sheet]:
-    ranks = {name: (not sheets[0].has_labels, _rank(name)) for name, sheets in files.items()}
+    ranks = {
+        name: (not any(sheet.has_labels for sheet in sheets), _rank(name))
+        for name, sheets in files.items()
+    }
     first = min(ranks.values())
     best = [name for name, rank in ranks.items() if rank == first]
     if len(best) > 1:
         raise Refusal(f"There are several sheets: {listed(best)}. Choose one with --labels.")
-    return files[best[0]]
+    return _with_patients(files[best[0]], [sheet for sheets in files.values() for sheet in sheets])
+
+
+def _with_patients(own: list[Sheet], beside: list[Sheet]) -> list[Sheet]:
+    """A file's tables of labels; and if they name no patients, the unlabelled tables that do."""
+    chosen = [sheet for sheet in own if sheet.has_labels]
+    if not chosen or any("patient" in sheet.roles for sheet in chosen):
+        return chosen or own
+    return chosen + [sheet for sheet in beside if "patient" in sheet.roles and not sheet.has_labels]
 
 
 def _rank(name: str) -> int:

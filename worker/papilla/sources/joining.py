@@ -2,10 +2,11 @@
 
 import posixpath
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from papilla.schema.errors import Refusal
 from papilla.sources.columns import is_personal
-from papilla.sources.labels import check_choices
+from papilla.sources.labels import check_choices, labelling
 from papilla.sources.matching import FileIndex, as_path
 from papilla.sources.names import is_missing, listed, split_of
 from papilla.sources.records import Location, Problem, Record
@@ -17,6 +18,14 @@ from papilla.sources.vocabulary import Vocabulary
 _MASKS = {"disc": "disc_mask", "vessels": "vessel_mask"}
 
 
+class _Match(NamedTuple):
+    sheet: Sheet
+    reader: RowReader
+    row: Row
+    found: list[str]
+    fit: tuple[bool, float] | None  # where exactly one file was found
+
+
 class Statements:
     """What rows have said of each photograph. Where two rows disagree, neither is believed."""
 
@@ -24,12 +33,7 @@ class Statements:
         self._problems = problems
         self._said: dict[str, dict[str, tuple[object, str]]] = {}
         self._disputed: set[str] = set()
-
-    def __contains__(self, file: str) -> bool:
-        return file in self._said
-
-    def __len__(self) -> int:
-        return len(self._said)
+        self.patients: dict[str, str] = {}
 
     def apply(self, record: Record, said: Record, place: str) -> None:
         earlier = self._said.setdefault(record.file, {})
@@ -53,51 +57,59 @@ class Statements:
 
 def join_files(tree: Tree, sheets: list[Sheet], vocabulary: Vocabulary) -> None:
     """Give the tree's photographs what the sheets say of them, and take the masks out of it."""
-    check_choices(sheets, vocabulary)
+    if labelled := labelling(sheets, vocabulary.options):
+        check_choices(labelled, vocabulary)
+    main = dict.fromkeys(sheet.name for sheet in labelled or sheets)
     masks = _take_masks(tree, sheets)
-    index = FileIndex(tree.photographs, tree.name)
+    index = FileIndex(tree.photographs, tree.root)
     statements, earlier = Statements(tree.problems), len(tree.problems)
+    matches: list[_Match] = []
     for sheet in sheets:
-        reader = RowReader(sheet, vocabulary, tree.problems)
-        split = split_of(sheet.name)
-        for row in sheet.rows:
-            found = _find(index, sheet, row, reader, split)
-            if len(found) != 1:
-                tree.problems += _unmatched(sheet, row, reader.cell(row, "file"), found)
-                continue
-            record = tree.photographs[found[0]]
-            said = reader.read(row, record.file, record.location)
-            said.masks = masks.get((sheet.name, row.number), {})
-            if split and len(sheets) > 1:
-                said.attributes.setdefault("split", split)
-            statements.apply(record, said, sheet.place(row))
-    names = listed(sheet.name for sheet in sheets)
-    if not statements:
+        reader = RowReader(sheet, vocabulary, tree.problems, statements.patients)
+        matches += [_match(index, sheet, reader, row) for row in sheet.rows]
+    # Where test/1.png is absent, its row finds train/1.png, whose own row fits that better.
+    best = {
+        (m.found[0], m.sheet.name in main): m.fit
+        for m in sorted(matches, key=lambda m: m.fit or ())
+        if m.fit
+    }
+    named = set()
+    for sheet, reader, row, found, fit in matches:
+        if not fit or fit != best[found[0], sheet.name in main]:
+            tree.problems += _unmatched(sheet, row, reader.cell(row, "file"), [] if fit else found)
+            continue
+        record = tree.photographs[found[0]]
+        said = reader.read(row, record.file, record.location)
+        said.masks = masks.get((sheet.name, row.number), {})
+        if len(sheets) > 1 and (split := split_of(sheet.name)):
+            said.attributes.setdefault("split", split)
+        statements.apply(record, said, sheet.place(row))
+        if sheet.name in main:
+            named.add(record.file)
+    names = listed(main)
+    if not named:
         first = tree.problems[earlier].reason if tree.problems[earlier:] else "it has no rows"
         raise Refusal(
             f"No row of {names} names one photograph in {tree.name} ({first}). The photographs "
             f"have names like {listed(tree.photographs, 2)}. Correct the sheet, choose another "
             "with --labels, or ignore it with --source classes or --source unlabelled."
         )
-    reason = f"no row of {names if len(sheets) == 1 else 'any sheet'} names it"
+    reason = f"no row of {names if len(main) == 1 else 'any label sheet'} names it"
     tree.problems += [
-        Problem(file, reason, "file_without_row")
-        for file in tree.photographs
-        if file not in statements
+        Problem(file, reason, "file_without_row") for file in tree.photographs if file not in named
     ]
 
 
-def _find(
-    index: FileIndex, sheet: Sheet, row: Row, reader: RowReader, split: str | None
-) -> list[str]:
-    if not (name := reader.cell(row, "file")):
-        return []
-    found = index.find(name, sheet.folder, split)
-    if len(found) > 1 and (own_split := split_of(reader.cell(row, "split"))):
+def _match(index: FileIndex, sheet: Sheet, reader: RowReader, row: Row) -> _Match:
+    name, split = reader.cell(row, "file"), split_of(sheet.name)
+    own_split = split_of(reader.cell(row, "split"))
+    found = index.find(name, sheet.folder, split) if name else []
+    if len(found) > 1 and own_split:
         found = index.find(name, sheet.folder, own_split) or found
     if len(found) > 1 and (patient := reader.cell(row, "patient")):  # "left.jpg" in each folder
         found = index.find(f"{patient}/{name}", sheet.folder, split) or found
-    return found
+    fit = index.fit(name, own_split or split, found[0]) if len(found) == 1 else None
+    return _Match(sheet, reader, row, found, fit)
 
 
 def _unmatched(sheet: Sheet, row: Row, name: str, found: list[str]) -> Iterator[Problem]:
@@ -120,7 +132,7 @@ def _unmatched(sheet: Sheet, row: Row, name: str, found: list[str]) -> Iterator[
 
 def _take_masks(tree: Tree, sheets: list[Sheet]) -> dict[tuple[str, int], dict[str, Location]]:
     """The masks of each row, by the sheet's name and the row's number."""
-    index = FileIndex(tree.photographs, tree.name)
+    index = FileIndex(tree.photographs, tree.root)
     masks: dict[tuple[str, int], dict[str, Location]] = {}
     taken = set()
     for sheet in sheets:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 
 from papilla.schema.errors import Refusal
-from papilla.sources.names import is_missing, key, listed
+from papilla.sources.names import is_missing, is_ungraded, key, listed
+from papilla.sources.options import Options
 from papilla.sources.records import ANY_FINDING
 from papilla.sources.sheet import Row, Sheet, no_label_column
 from papilla.sources.vocabulary import Labels, Vocabulary
@@ -12,7 +13,6 @@ from papilla.sources.vocabulary import Labels, Vocabulary
 # With more unknown values than this, a column is not yes/no with slips, but grades or classes.
 _SLIPS, _SHARE_OF_SLIPS = 3, 0.25
 _LEGEND = re.compile(r"\b([01])\s*[=:]\s*([^,;/)\]]+)")  # "label (1 = edema)"
-_UNGRADED = {"?", "unknown", "ungradable", "ungradeable", "unsure", "uncertain", "maybe"}
 
 Test = Callable[[Row], bool | None]  # None where the row does not say
 
@@ -21,9 +21,17 @@ class UnknownValue(Exception):
     """A cell that cannot be understood. The message continues "sheet row 7"."""
 
 
+def labelling(sheets: list[Sheet], options: Options) -> list[Sheet]:
+    """Those that give labels. The others have only patients, discs or attributes."""
+    columns = [choice.partition("=")[0] for choice in options.positive]
+    return [s for s in sheets if s.has_labels or any(map(s.columns_named, columns))]
+
+
 def label_reader(sheet: Sheet, vocabulary: Vocabulary) -> Callable[[Row], Labels]:
     """A function from a row to its labels, which raises `UnknownValue`."""
     options = vocabulary.options
+    if not labelling([sheet], options):
+        return lambda row: {}
     positive = [_test(choice, sheet, vocabulary) for choice in options.positive]
     controls = [_test(choice, sheet, vocabulary) for choice in options.controls]
     columns = [] if positive else _label_columns(sheet, vocabulary)
@@ -94,7 +102,7 @@ def _check_understood(
     filled = [
         row
         for row in sheet.rows
-        if not is_missing(row.cells[column]) and key(row.cells[column]) not in _UNGRADED
+        if not (is_missing(row.cells[column]) or is_ungraded(row.cells[column]))
     ]
     unknown = [row for row in filled if row.cells[column] not in meanings]
     if len(unknown) > max(_SLIPS, _SHARE_OF_SLIPS * len(filled)) or (unknown and not meanings):
@@ -115,7 +123,15 @@ def _look_up(sheet: Sheet, row: Row, column: int, meanings: dict[str, Labels]) -
 
 
 def _any(tests: list[Test], row: Row) -> bool | None:
-    answers = [test(row) for test in tests]
+    """One yes settles it, even if another test cannot understand its cell."""
+    answers, doubt = [], None
+    for test in tests:
+        try:
+            answers.append(test(row))
+        except UnknownValue as error:
+            doubt = doubt or error
+    if doubt and not any(answers):
+        raise doubt
     return any(answers) or (None if None in answers else False)
 
 
@@ -133,7 +149,14 @@ def _test(choice: str, sheet: Sheet, vocabulary: Vocabulary) -> Test:
         value = row.cells[column]
         if vocabulary.same(value, wanted):
             return True
-        return None if is_missing(value) or key(value) in _UNGRADED else False
+        if is_missing(value) or is_ungraded(value):
+            return None
+        if vocabulary.options.controls or vocabulary.differs(value, wanted):
+            return False
+        raise UnknownValue(
+            f"has {listed([value])} for '{sheet.headings[column]}', which may or may not be "
+            f"'{wanted}'; correct it, or name it with --positive or --controls"
+        )
 
     return has_value
 

@@ -1,16 +1,18 @@
 """Finding the file that a row means. Only files that were found under the root can be meant."""
 
+import math
 import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
 
 from papilla.sources.names import fold, split_of
 from papilla.sources.tree import PHOTOGRAPH_SUFFIX
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
-_WHOLE_NUMBER = re.compile(r"0*(\d+)(?:[.,]0+)?")
+_WHOLE_NUMBER = re.compile(r"0*(\d+)(?:[.,]00?)?")  # "1,000" is not 1
 
 
 def as_path(cell: str) -> str:
@@ -18,9 +20,10 @@ def as_path(cell: str) -> str:
 
 
 class FileIndex:
-    def __init__(self, files: Iterable[str], root_name: str) -> None:
+    def __init__(self, files: Iterable[str], root: Path) -> None:
         self._files = dict.fromkeys(files)
-        self._root = fold(root_name).removesuffix(".zip")
+        self._above = [fold(part).removesuffix(".zip") for part in root.parts]
+        self._root = self._above[-1]
         self._found: dict[tuple[str, str, str | None], list[str]] = {}
 
     def find(self, cell: str, folder: str = "", split: str | None = None) -> list[str]:
@@ -35,6 +38,15 @@ class FileIndex:
         if (name, folder, split) not in self._found:
             self._found[name, folder, split] = self._search(name, paths, folder, split)
         return self._found[name, folder, split]
+
+    def fit(self, cell: str, split: str | None, file: str) -> tuple[bool, float]:
+        """How far a row's split and folders agree with those of the file that it was matched to."""
+        near = "/".join([*self._above[-2:], posixpath.dirname(file)])  # as in train/images
+        splits = {split, split_of(near)} - {None}
+        said = [part for part in fold(as_path(cell)).split("/")[:-1] if part not in ("", "..")]
+        real = [*self._above, *fold(file).split("/")[:-1]]
+        shared = len(posixpath.commonprefix([said[::-1], real[::-1]]))
+        return len(splits) < 2, math.inf if shared == len(said) else shared
 
     def _search(self, name: str, paths: list[str], folder: str, split: str | None) -> list[str]:
         parts = fold(name).split("/")
@@ -69,10 +81,8 @@ class FileIndex:
 
     @cached_property
     def _folders(self) -> set[str]:
-        leaves = {posixpath.dirname(file) for file in self._files}
-        return {leaf.rsplit("/", up)[0] for leaf in leaves for up in range(leaf.count("/") + 1)} - {
-            ""
-        }
+        leaves = {posixpath.dirname(file) for file in self._files} - {""}
+        return {leaf.rsplit("/", up)[0] for leaf in leaves for up in range(leaf.count("/") + 1)}
 
     @cached_property
     def _spellings(self) -> dict[str, list[str]]:

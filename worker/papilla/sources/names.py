@@ -12,6 +12,8 @@ _SPLITS = {
     **dict.fromkeys(("test", "testing"), "test"),
 }
 _MISSING = {"", "na", "#na", "nan", "null"}
+_UNGRADED = {"unknown", "unsure", "uncertain", "maybe", "pending", "ungradable", "ungradeable"}
+_UNGRADED |= {"?", "ungraded", "notgraded", "unlabelled", "unlabeled"}
 _NUMBER = re.compile(r"(-?)0*(\d+)(?:[.,]0*|[.,](\d*[1-9])0*)?")
 _EXPONENT = re.compile(r"\d(?:[.,]\d+)?e[+-]\d\d?")
 # Signs stay, because "NVD-", "NVD+" and "NVD?" do not mean the same.
@@ -42,6 +44,14 @@ def is_missing(value: str) -> bool:
     return key(value) in _MISSING
 
 
+def is_ungraded(value: str) -> bool:
+    return key(value) in _UNGRADED
+
+
+def is_number(value: str) -> bool:
+    return bool(_NUMBER.fullmatch(key(value)))
+
+
 @lru_cache(maxsize=4096)
 def split_of(path: str) -> str | None:
     """The split (train, validation or test) from the last part of `path` that names exactly one."""
@@ -55,6 +65,11 @@ def is_split(name: str) -> bool:
     """True for "b. Test_Set", and false for "glaucoma_test"."""
     rest = {word for word in words(name) if len(word) > 1} - {"set", "data", "images", "zip"}
     return len(rest) == 1 and rest <= _SPLITS.keys()
+
+
+def split_name(value: str) -> str:
+    """One spelling for "Training_set" and "train". Any other value stays as it is."""
+    return (is_split(value) and split_of(value)) or value
 
 
 def listed(names: Iterable[str], most: int = 12) -> str:

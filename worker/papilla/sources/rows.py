@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from papilla.sources.columns import is_personal, names_patient
 from papilla.sources.labels import UnknownValue, label_reader
-from papilla.sources.names import fold, is_missing, is_split, key, listed, split_of
+from papilla.sources.names import fold, is_missing, key, listed, split_name
 from papilla.sources.records import Location, Problem, ProblemKind, Record
 from papilla.sources.sheet import Row, Sheet
 from papilla.sources.vocabulary import Vocabulary
@@ -16,8 +16,8 @@ _EYES = {
     **dict.fromkeys(("r", "right", "righteye", "re", "od"), "right"),
 }
 _NOBODY = {"-", "?", "unknown", "none", "anonymous"}
-_DISC = ("disc_x", "disc_y", "disc_diameter", "disc_radius")
-_CONSUMED = ("file", "url", "patient", "eye", "disc_mask", "vessel_mask", *_DISC)
+DISC_ROLES = ("disc_x", "disc_y", "disc_diameter", "disc_radius")
+_CONSUMED = ("file", "url", "patient", "eye", "disc_mask", "vessel_mask", *DISC_ROLES)
 _RENAMED = ("split", "camera", "field_of_view", "photographic_field")
 _MIN_DISC_PIXELS = 4  # anything less is a fraction of the photograph's size, or millimetres
 
@@ -25,10 +25,19 @@ T = TypeVar("T")
 
 
 class RowReader:
-    """Reads the rows of one sheet, and adds what is wrong with them to `problems`."""
+    """Reads the rows of one sheet, and adds what is wrong with them to `problems`.
 
-    def __init__(self, sheet: Sheet, vocabulary: Vocabulary, problems: list[Problem]) -> None:
-        self._sheet, self._problems = sheet, problems
+    A source's sheets share `patients`, so that one person has one id in all of them.
+    """
+
+    def __init__(
+        self,
+        sheet: Sheet,
+        vocabulary: Vocabulary,
+        problems: list[Problem],
+        patients: dict[str, str],
+    ) -> None:
+        self._sheet, self._problems, self._patients = sheet, problems, patients
         self._labels = label_reader(sheet, vocabulary)
         self._columns = {role: sheet.column(role) for role in (*_CONSUMED, *_RENAMED)}
         names = {c: h for c, h in enumerate(sheet.headings) if h and not is_personal(h)}
@@ -43,7 +52,6 @@ class RowReader:
             for column, heading in enumerate(sheet.headings)
             if names_patient(heading) and column != self._columns["file"]
         ]
-        self._patients: dict[str, str] = {}
 
     def cell(self, row: Row, role: str) -> str:
         column = self._columns[role]
@@ -93,7 +101,7 @@ class RowReader:
         raise UnknownValue(f"has the unknown eye {listed([eye])}; use left or right, OS or OD")
 
     def _disc(self, row: Row) -> tuple[float, float, float] | None:
-        x, y, diameter, radius = (_pixels(self.cell(row, role)) for role in _DISC)
+        x, y, diameter, radius = (_pixels(self.cell(row, role)) for role in DISC_ROLES)
         diameter = diameter or (radius and 2 * radius)
         if not (x or y or diameter):
             return None
@@ -116,8 +124,8 @@ def _pixels(cell: str) -> float | None:
 
 def _tidy(name: str, value: str) -> str:
     """One spelling for the values that cohorts are usually filtered by."""
-    if name == "split" and is_split(value):
-        return split_of(value) or value
+    if name == "split":
+        return split_name(value)
     if name == "field_of_view":
         return key(re.sub(r"\s*(°|º|deg|degrees)$", "", value, flags=re.I))
     return value

@@ -1,7 +1,7 @@
 """Recognising a source and listing its photographs. No photograph is decoded here."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from papilla.schema.errors import Refusal
@@ -9,6 +9,7 @@ from papilla.sources import clinics, rfmid
 from papilla.sources.classes import label_by_folder
 from papilla.sources.discovery import found_sheets, given_sheets
 from papilla.sources.joining import join_files
+from papilla.sources.labels import labelling
 from papilla.sources.options import Options
 from papilla.sources.records import Listing, Location
 from papilla.sources.sheet import Sheet, no_label_column
@@ -25,20 +26,17 @@ def scan(path: Path, options: Options) -> Listing:
     vocabulary = Vocabulary(options)
     if options.labels and options.source in _WITHOUT_SHEET:
         raise Refusal(f"--source {options.source} reads no sheet. Leave out --source or --labels.")
-    sheet_path = Path(options.labels) if options.labels else None
+    sheet_path = sheet_at(options.labels, path) if options.labels else None
     if path.is_file() and (SHEET_SUFFIX.search(path.name) or options.source == "web"):
         sheet_path, path = sheet_path or path, path.absolute().parent
         # A list of URLs may lie in a huge folder that has nothing to do with it.
-        sheets = given_sheets(sheet_path, path, Tree(path.name), vocabulary)
+        sheets = given_sheets(sheet_path, Tree(path), vocabulary)
         if options.source == "web" or all("url" in sheet.roles for sheet in sheets):
             return list_urls(sheets, vocabulary)
     tree = tree_of(path, options.follow_links)
     sheets, rejections = [], list[Refusal]()
     if sheet_path:
-        if not sheet_path.exists() and (path / sheet_path).exists():
-            sheet_path = path / sheet_path
-        _check_readable(sheet_path)
-        sheets = given_sheets(sheet_path, path, tree, vocabulary)
+        sheets = given_sheets(sheet_path, tree, vocabulary)
     elif options.source not in _WITHOUT_SHEET:
         sheets, rejections = found_sheets(tree, vocabulary)
     of_urls = sheets and all("url" in sheet.roles for sheet in sheets)
@@ -51,6 +49,13 @@ def scan(path: Path, options: Options) -> Listing:
     if source == "unlabelled" and options.target and rejections:
         raise rejections[0]
     return Listing(source, list(tree.photographs.values()), tree.problems)
+
+
+def sheet_at(given: str, source: Path) -> Path:
+    """The full path of a sheet that is named from the working folder, or else from the source."""
+    sheet = Path(os.path.expanduser(given))  # noqa: PTH111 (it never raises)
+    folder = source if source.is_dir() else source.parent
+    return (sheet if sheet.exists() else folder / sheet).absolute()
 
 
 def find_photographs(paths: Sequence[Path]) -> list[Path]:
@@ -106,22 +111,13 @@ def _describe(tree: Tree, sheets: list[Sheet], vocabulary: Vocabulary) -> str:
     source = options.source or release or clinics.clinic_of(tree, sheets) or "sheet"
     if source in rfmid.RELEASES:
         rfmid.adapt(sheets, tree)
-    if _gives_labels(sheets, options):
-        join_files(tree, sheets, vocabulary)
-    else:  # the sheet has only patients or discs, and the folders may have the labels
-        join_files(
-            tree, sheets, Vocabulary(replace(options, target=None, positive=(), controls=()))
-        )
-        if not _label_by_folder(tree, vocabulary) and options.target:
-            raise no_label_column(sheets[0], options.target)
+    join_files(tree, sheets, vocabulary)
+    # Beside a sheet that has only patients or discs, the folders may have the labels.
+    if not (labelling(sheets, options) or _label_by_folder(tree, vocabulary)) and options.target:
+        raise no_label_column(sheets[0], options.target)
     if source in clinics.CAMERAS:
         clinics.add_camera(tree, source)
     return source
-
-
-def _gives_labels(sheets: list[Sheet], options: Options) -> bool:
-    columns = [choice.partition("=")[0] for choice in options.positive]
-    return any(sheet.has_labels or any(map(sheet.columns_named, columns)) for sheet in sheets)
 
 
 def _label_by_folder(tree: Tree, vocabulary: Vocabulary) -> bool:

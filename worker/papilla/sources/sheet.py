@@ -90,7 +90,7 @@ def read_sheets(
             f"{name} has no header with a column of file names. Give it a header row such as "
             "'file,label' (or 'url,label')."
         )
-    return [sheet for sheet in sheets if sheet.has_labels] or sheets
+    return sheets
 
 
 def _sheet(name: str, folder: str, table: cells.Rows, start: int, vocabulary: Vocabulary) -> Sheet:

@@ -24,6 +24,7 @@ _ARCHIVE_SUFFIX = re.compile(r"\.(zip|tar|tgz|gz|7z|rar)$", re.I)
 _JUNK = re.compile(
     r"\.|~\$|(__MACOSX|Thumbs\.db|DICOMDIR|@eaDir|\$RECYCLE\.BIN|System Volume Information)$", re.I
 )
+_ANALYSIS_START, _ANALYSIS = b"file,status,reason,disc_x,", ("features.csv", "masks", "overlays")
 _LEAVES_FOLDER = "this link leads outside the folder; add it from the command line"
 
 
@@ -31,10 +32,14 @@ _LEAVES_FOLDER = "this link leads outside the folder; add it from the command li
 class Tree:
     """Files by their path from the root, with slashes."""
 
-    name: str
+    root: Path  # absolute
     photographs: dict[str, Record] = field(default_factory=dict)
     sheets: dict[str, Location] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.root.name
 
     def add(self, file: str, location: Location, stamp: str) -> None:
         if SHEET_SUFFIX.search(file):
@@ -42,7 +47,7 @@ class Tree:
         elif _ARCHIVE_SUFFIX.search(file):
             self.skip(file, "this archive was not opened; unpack it, or add a ZIP by itself")
         elif file in self.photographs:
-            self.skip(file, "another file has the same name, and only the first is used")
+            self.skip(file, "another file has the same name, and only one of them is used")
         elif is_photograph(file, location):
             record = self.photographs[file] = Record(file, location, stamp)
             if split := split_of(posixpath.dirname(file)):
@@ -69,7 +74,7 @@ class Tree:
 
 def tree_of(path: Path, follow_links: bool) -> Tree:
     """What is in a folder or a ZIP archive, or a single photograph."""
-    tree, path = Tree(path.absolute().name), path.resolve()
+    tree, path = Tree(path.absolute()), path.resolve()
     if path.is_dir():
         _add_folder(tree, path, follow_links)
     elif path.suffix.lower() == ".zip" or _start(Location(str(path))).startswith(b"PK\3\4"):
@@ -90,7 +95,7 @@ def is_photograph(name: str, location: Location) -> bool:
 
 
 def walk(root: Path, within: Path | None = None) -> Iterator[tuple[str, os.DirEntry, str | None]]:
-    """Each file under `root` that is not junk, as (relative name, entry, None).
+    """Each file under `root` as (relative name, entry, None), but for junk and analyses.
 
     A folder that cannot be listed, or a link that leaves `within`, comes with a reason for None.
     A folder is visited once, under its own name rather than a link's where it has both.
@@ -102,8 +107,9 @@ def walk(root: Path, within: Path | None = None) -> Iterator[tuple[str, os.DirEn
     def visit(prefix: str, folder: Path) -> Iterator[tuple[str, os.DirEntry, str | None]]:
         with os.scandir(folder) as listing:
             entries = sorted(listing, key=lambda entry: entry.name)
+        analysed = _start(Location(str(folder / "results.csv"))).startswith(_ANALYSIS_START)
         for entry in entries:
-            if _JUNK.match(entry.name):
+            if _JUNK.match(entry.name) or (analysed and entry.name in _ANALYSIS):
                 continue
             name = prefix + entry.name
             if not entry.is_symlink():

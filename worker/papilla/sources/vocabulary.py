@@ -4,29 +4,19 @@ import re
 from collections.abc import Collection
 
 from papilla.schema.errors import Refusal
-from papilla.sources.names import key, listed
+from papilla.sources.names import fold, is_number, key, listed
 from papilla.sources.options import Options
 from papilla.sources.records import ANY_FINDING
 
-_YES = {
-    "1",
-    "yes",
-    "y",
-    "true",
-    "t",
-    "positive",
-    "pos",
-    "present",
-    "ja",
-    "oui",
-    "si",
-    "wahr",
-    "vrai",
-}
-_NO = {"0", "no", "n", "false", "f", "negative", "neg", "absent", "nein", "non", "falsch", "faux"}
+_YES = {"1", "yes", "y", "true", "t", "positive", "pos", "present", "ja", "oui", "si"}
+_NO = {"0", "no", "n", "false", "f", "negative", "neg", "absent", "nein", "non"}
+# Excel writes TRUE and FALSE in its own language.
+_YES |= {"wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"}
+_NO |= {"falsch", "faux", "falso", "onwaar"}
 _HEALTHY = {"normal", "healthy", "control", "wnl"}
 _DENIALS = ("no", "non", "not", "without", "pseudo")
 _DECORATION = re.compile(r"^\d+[ ._-]+(?=[^\W\d])|[ _-]+(images|photos|photographs|eyes)$", re.I)
+_TERM = re.compile(r"[^\W_]+\+?")
 
 Labels = dict[str, bool]
 
@@ -59,6 +49,19 @@ class Vocabulary:
         """Whether two values are one class, as "Y" and "yes" are."""
         pair = {key(value), key(other)}
         return len(pair) == 1 or pair <= _YES or pair <= _NO
+
+    def differs(self, value: str, other: str) -> bool:
+        """Whether `value` is surely another class, as "4?" is not from 4, nor "mild DR" from DR."""
+        meaning = self.meaning(value)
+        if meaning and not meaning[1]:
+            return True
+        if is_number(other) or key(other) in _YES | _NO:
+            return is_number(value) or bool(meaning)
+        terms, wanted = (set(_TERM.findall(fold(text))) for text in (value, other))
+        if not wanted:  # "+" and "-"
+            return True
+        odd = not terms or value.startswith("#")  # a dash, or a spreadsheet's error
+        return not odd and not (wanted <= terms and terms.isdisjoint(_DENIALS))
 
     @property
     def chosen_finding(self) -> str:

@@ -5,10 +5,10 @@ import re
 from papilla.schema.errors import Refusal
 from papilla.sources import cells
 from papilla.sources.joining import Statements
-from papilla.sources.labels import check_choices
+from papilla.sources.labels import check_choices, labelling
 from papilla.sources.records import Listing, Location, Problem, Record
 from papilla.sources.rows import RowReader
-from papilla.sources.sheet import URL, Row, Sheet
+from papilla.sources.sheet import URL, Row, Sheet, no_label_column
 from papilla.sources.vocabulary import Vocabulary
 
 _FETCHABLE = re.compile(r"https?://[^/?#@\s]+([/?#].*)?", re.I)
@@ -31,11 +31,14 @@ def list_urls(sheets: list[Sheet], vocabulary: Vocabulary) -> Listing:
     records: dict[str, Record] = {}
     problems: list[Problem] = []
     statements = Statements(problems)
-    check_choices(sheets, vocabulary)
+    labelled = labelling(sheets, vocabulary.options)
+    check_choices(labelled or sheets, vocabulary)
+    if (target := vocabulary.options.target) and not labelled:
+        raise no_label_column(sheets[0], target)
     for sheet in sheets:
         if "url" not in sheet.roles:
             raise Refusal(f"{sheet.name} has no column of URLs. Give it one named 'url'.")
-        reader = RowReader(sheet, vocabulary, problems)
+        reader = RowReader(sheet, vocabulary, problems, statements.patients)
         for row in sheet.rows:
             url, place = reader.cell(row, "url"), sheet.place(row)
             if _FETCHABLE.fullmatch(url):
