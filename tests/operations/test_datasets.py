@@ -13,6 +13,7 @@ import pytest
 from PIL import Image
 from sqlalchemy import select
 
+from papilla.operations.curation.cohorts import labelled_cohort
 from papilla.operations.ingestion.registering import add_dataset, survey
 from papilla.schema.errors import NotFound, Refusal
 from papilla.schema.jobs import Job
@@ -75,6 +76,8 @@ def test_a_file_moved_between_class_folders_changes_its_label(laptop, edema_coho
 
     assert result["labels"] == {"edema": {"positive": 11, "negative": 13}}
     assert result["duplicates"] == []
+    [change] = laptop.call("dataset", "photograph", "d", "normal/synthetic-001.jpg")["history"]
+    assert (change["before"], change["after"]) == (True, False)
 
 
 def test_a_correction_stands_until_the_sheet_itself_changes(laptop, folder):
@@ -111,6 +114,66 @@ def test_a_moved_folder_is_the_same_photographs_and_another_is_not(laptop, folde
     folder.mkdir()
     shutil.copy(edema_cohort / "edema" / "synthetic-001.jpg", folder / "a.jpg")
     assert laptop.call("dataset", "add", "d", folder)["photographs"] == 5
+
+
+def test_what_has_gone_from_a_moved_folder_is_withdrawn(laptop, folder, tmp_path):
+    laptop.call("dataset", "add", "d", folder)
+    moved = folder.rename(tmp_path / "moved")
+    (moved / "a.jpg").unlink()
+    result = laptop.call("dataset", "add", "d", moved)
+    assert (result["photographs"], len(result["sources"])) == (3, 1)
+
+    other = moved.rename(tmp_path / "other")  # the same names, but not the same photographs
+    for name in "bcd":
+        Image.open(other / f"{name}.jpg").rotate(180).save(other / f"{name}.jpg")
+    assert laptop.call("dataset", "add", "d", other)["photographs"] == 6
+
+
+def test_a_correction_follows_its_photograph_and_not_its_name(laptop, folder):
+    def state(file):
+        found = laptop.call("dataset", "photograph", "d", file)
+        return found["labels"], found["disc"]
+
+    laptop.call("dataset", "add", "d", folder)
+    for file in ("a.jpg", "b.jpg", "c.jpg"):
+        options = "--label", "edema", "none", "--disc", 100, 200, 90
+        laptop.call("dataset", "photograph", "d", file, *options)
+    (folder / "a.jpg").rename(folder / "e\u0301.jpg")
+    Image.open(folder / "b.jpg").resize((400, 400)).save(folder / "b.jpg")
+    shutil.copy(folder / "d.jpg", folder / "c.jpg")
+    label(folder, b=1, c=0, **{"\xe9": 1})
+    laptop.call("dataset", "add", "d", folder)
+
+    assert state("\xe9.jpg") == ({}, [100, 200, 90])
+    assert state("b.jpg") == ({}, None)
+    assert state("c.jpg") == ({"edema": False}, None)
+
+
+def test_forgetting_the_sheet_does_not_wipe_the_labels(laptop, folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (folder / "labels.csv").rename(tmp_path / "grades.csv")
+    first = laptop.call("dataset", "add", "d", folder, "--labels=~/grades.csv")
+    with pytest.raises(Refusal, match="would lose them"):
+        laptop.call("dataset", "add", "d", folder)
+    assert laptop.call("dataset", "show", "d")["labels"] == first["labels"] != {}
+    assert laptop.call("dataset", "add", "d", folder, "--source", "unlabelled")["labels"] == {}
+
+
+def test_a_cohort_is_chosen_and_grouped_however_its_sheet_spells_things(laptop, folder):
+    (folder / "labels.csv").write_text(
+        "file;edema;patient;split;age;iop\n"
+        "a;1;007;Training;61,5;>21\nb;0;7;training;49;\nc;0;70;val;;\nd;1;0;test;70;"
+    )
+    laptop.call("dataset", "add", "d", folder)
+
+    def patients(*where):
+        with laptop.site.database.read() as session:
+            return {e.file[0]: e.patient for e in labelled_cohort(session, "edema", ["d"], where)}
+
+    assert patients("split=training,validation") == {"a": "7", "b": "7", "c": "70"}
+    assert patients("age>=50") == {"a": "7", "d": "0"}
+    with pytest.raises(Refusal, match="cannot compare '>21'"):
+        patients("iop>20")
 
 
 def test_copies_are_stored_once_and_near_copies_are_grouped(deployment, folder):
@@ -199,7 +262,7 @@ def test_a_cancelled_import_resumes_where_it_stopped(laptop, edema_cohort):
 def test_an_export_can_be_added_again_with_its_corrections_and_masks(laptop, folder, tmp_path):
     mask = np.zeros((640, 640), np.uint8)
     mask[100:200, 300:400] = 255
-    Image.fromarray(mask).save(folder / "outline.png")
+    Image.fromarray(np.dstack([0 * mask, mask, 0 * mask])).save(folder / "outline.png")
     (folder / "labels.csv").write_text(
         "file,ODE,patient,note,disc_mask\na.jpg,1,p1,=cmd(),outline.png\nb.jpg,0,p1,fine,\n"
     )
@@ -217,6 +280,15 @@ def test_an_export_can_be_added_again_with_its_corrections_and_masks(laptop, fol
     assert (again["photographs"], again["problems"]) == (4, [])
     assert again["labels"] == {"edema": {"positive": 2, "negative": 0}}
     assert laptop.call("dataset", "photograph", "copy", "b.jpg")["disc"] == [100, 200, 90]
+
+
+def test_a_masks_problem_goes_with_the_mask(laptop, folder):
+    (folder / "mask.png").touch()
+    (folder / "labels.csv").write_text("file,disc_mask\na,mask.png\nb,\nc,\nd,")
+    assert len(laptop.call("dataset", "add", "d", folder)["problems"]) == 1
+    (folder / "mask.png").unlink()
+    label(folder, a=1, b=1, c=0, d=0)
+    assert laptop.call("dataset", "add", "d", folder)["problems"] == []
 
 
 def test_dicom_gives_patient_and_eye_but_never_a_name(laptop, folder, tmp_path):

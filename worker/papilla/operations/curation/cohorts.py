@@ -1,5 +1,6 @@
 """A cohort: the photographs of some datasets as they are now, with their labels for a finding."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from papilla.schema.base import Json
 from papilla.schema.datasets import Dataset, get_dataset
 from papilla.schema.errors import Refusal
 from papilla.schema.photographs import Label, Original, Photograph
+from papilla.sources.names import fold
 from papilla.sources.records import ANY_FINDING
 
 
@@ -91,7 +93,12 @@ def labelled_cohort(
     entrants = [e for e in cohort(session, finding, datasets, where) if e.positive is not None]
     if early := next((e for e in entrants if e.sha256 and not e.duplicate_group), None):
         raise Refusal(f"The import of {early.dataset} has not finished. Await it, or add it again.")
-    return entrants
+    return [e._replace(patient=_patient_key(e.patient)) if e.patient else e for e in entrants]
+
+
+def _patient_key(patient: str) -> str:
+    """One id for P7 and p7, and for a DICOM tag's 007 and the 7 that a spreadsheet makes of it."""
+    return re.sub(r"^0+(?=\d+$)", "", fold(patient))
 
 
 def label_meaning(session: Session, finding: str, datasets: Sequence[str]) -> str:

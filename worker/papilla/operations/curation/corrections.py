@@ -1,5 +1,7 @@
 """A person's corrections of a photograph's label or disc, and their history."""
 
+from unicodedata import normalize
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -19,7 +21,8 @@ from papilla.sources.records import ANY_FINDING
 
 def find_photograph(session: Session, dataset: str, file: str) -> Photograph:
     own = select(Photograph).filter_by(dataset_id=get_dataset(session, dataset).id, withdrawn=False)
-    found = session.scalars(own.filter_by(file=file)).all()
+    spellings = {file, normalize("NFC", file), normalize("NFD", file)}  # macOS stores the last
+    found = session.scalars(own.where(Photograph.file.in_(spellings))).all()
     if not found:
         raise NotFound(f"{dataset} has no photograph {file!r}. Give its path within the source.")
     if len(found) > 1:

@@ -99,7 +99,7 @@ def _write_files(site: Site, photograph: Photograph, row: Json, out: Path) -> bo
     row["file"] = _write(out, name, data)
     for kind, sha256 in photograph.masks.items():
         if mask := site.store.get(mask_path(photograph.dataset_id, sha256)):
-            Image.fromarray(Decoded(mask).pixels()[..., 0]).save(pixels := io.BytesIO(), "PNG")
+            Image.fromarray(Decoded(mask).pixels().max(axis=2)).save(pixels := io.BytesIO(), "PNG")
             name = PurePosixPath(f"masks/{photograph.id}_{kind}.png")
             row[MASK_COLUMNS[kind]] = _write(out, name, pixels.getvalue())
     return True

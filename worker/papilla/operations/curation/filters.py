@@ -6,10 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from papilla.schema.errors import Refusal
+from papilla.sources.names import fold, split_name
 
 T = TypeVar("T")
 
 ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_NUMBER = re.compile(r"-?\d{1,15}(\.\d+|,(?!\d{3}$)\d+)?")  # "1,234" may be thousands
 
 
 def matching(
@@ -22,7 +24,7 @@ def matching(
     known: set[str] = set()
     kept = []
     for item in items:
-        cells = {name.strip().casefold(): value for name, value in columns(item).items()}
+        cells = {fold(name).strip(): value for name, value in columns(item).items()}
         known.update(cells)
         if all(test(_value(cells.get(name))) for name, test in tests):
             kept.append(item)
@@ -38,16 +40,23 @@ def _parse(condition: str) -> tuple[str, Callable[[float | str], bool]]:
     match = re.fullmatch(r"(.+?)(!=|<=|>=|==?|<|>)(.*)", condition)
     if not match:
         raise Refusal(f"{condition!r} is not a condition, such as split=training or width>=1000.")
-    name, relation, text = match[1].strip().casefold(), match[2], match[3]
+    name, relation, text = fold(match[1]).strip(), match[2], match[3]
     if relation not in ORDERS:
-        wanted = {_value(choice) for choice in (text, *text.split(","))}
+        choices = [text, *text.split(",")]
+        wanted = set(map(_value, map(split_name, choices) if name == "split" else choices))
         return name, lambda value: (value in wanted) != (relation == "!=")
     bound = _value(text)
     if not isinstance(bound, float):
         raise Refusal(f"In {condition!r}, {relation} needs a number.")
-    return name, lambda value: isinstance(value, float) and ORDERS[relation](value, bound)
+
+    def compare(value: float | str) -> bool:
+        if isinstance(value, str) and re.search(r"\d", value):
+            raise Refusal(f"{condition!r} cannot compare {value!r}. Write it as a plain number.")
+        return isinstance(value, float) and ORDERS[relation](value, bound)
+
+    return name, compare
 
 
 def _value(cell: object) -> float | str:
-    text = "" if cell is None else str(cell).strip().casefold()
-    return float(text) if re.fullmatch(r"-?\d{1,15}(\.\d+)?", text) else text
+    text = "" if cell is None else fold(str(cell)).strip()
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else text

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, selectinload
 
+from papilla.imaging.fingerprint import near_duplicates
 from papilla.schema.base import Json
 from papilla.schema.datasets import Origin
 from papilla.schema.errors import NotFound
-from papilla.schema.photographs import Original, Photograph
+from papilla.schema.photographs import Change, Original, Photograph
 from papilla.sources.records import ANY_FINDING
+
+Changes = list[Change | None]
 
 
 def get_origin(session: Session, origin_id: int) -> Origin:
@@ -20,27 +23,30 @@ def get_origin(session: Session, origin_id: int) -> Origin:
 
 def enrol(session: Session, origin_id: int, entries: Sequence[Json], author: str) -> None:
     origin = get_origin(session, origin_id)
-    namesakes = session.scalars(
-        select(Photograph)
-        .where(Photograph.dataset_id == origin.dataset_id)
-        .where(Photograph.file.in_([entry["file"] for entry in entries]))
-        .options(selectinload(Photograph.labels))
-    ).all()
+    rows = select(Photograph).filter_by(dataset_id=origin.dataset_id)
+    rows = rows.options(selectinload(Photograph.labels))
+    files, hashes = ([entry[name] for entry in entries] for name in ("file", "sha256"))
+    namesakes = session.scalars(rows.where(Photograph.file.in_(files))).all()
     own = {row.file: row for row in namesakes if row.origin_id == origin_id}
-    # The same file under the same name is the same photograph, whose folder has moved.
+    # The same file under the same name is the same photograph, from a copy of its folder.
     moved = {(row.file, row.sha256): row for row in namesakes if row.sha256}
     former_origins = {row.origin_id for row in namesakes} - {origin_id}
-    hashes = [entry["sha256"] for entry in entries]
+    # So is a file that has gone from one name in the origin and come under another.
+    gone = rows.filter_by(origin_id=origin_id, withdrawn=True).where(Photograph.sha256.in_(hashes))
+    renamed = {row.sha256: row for row in session.scalars(gone) if row.file not in own}
     tagged = select(Original.sha256, Original.tags).where(Original.sha256.in_(hashes))
     tags = dict(session.execute(tagged).all())
 
     for entry in entries:
-        known = own.get(entry["file"]) or moved.get((entry["file"], entry["sha256"]))
-        row = known or Photograph(dataset_id=origin.dataset_id, file=entry["file"], declared={})
-        row.origin_id = origin_id
+        file, sha256 = entry["file"], entry["sha256"]
+        known = own.get(file) or moved.get((file, sha256)) or renamed.pop(sha256, None)
+        row = known or Photograph(dataset_id=origin.dataset_id, declared={})
+        row.origin_id, row.file = origin_id, file
         changes = _declare(row, entry, origin.options["target"], author)
-        _describe(row, entry, tags.get(entry["sha256"], {}))
-        session.add_all([row, *(changes if known else [])])
+        if sha256 and row.sha256 and sha256 != row.sha256:
+            changes += _drop_corrections(session, row, sha256, author)
+        _describe(row, entry, tags.get(sha256, {}))
+        session.add_all([row, *filter(None, changes if known else [])])
     if former_origins:
         emptied = ~select(Photograph.id).where(Photograph.origin_id == Origin.id).exists()
         session.execute(delete(Origin).where(Origin.id.in_(former_origins), emptied))
@@ -56,7 +62,7 @@ def _describe(row: Photograph, entry: Json, tags: Json) -> None:
     row.withdrawn = False
 
 
-def _declare(row: Photograph, entry: Json, target: str | None, author: str) -> list[object]:
+def _declare(row: Photograph, entry: Json, target: str | None, author: str) -> Changes:
     """Apply only what the origin has changed its mind about, and return the records of that."""
     before = dict(row.declared.get("labels", {}))
     if target and ANY_FINDING in before:  # its labels now have a finding
@@ -74,4 +80,17 @@ def _declare(row: Photograph, entry: Json, target: str | None, author: str) -> l
     if entry["disc"] != row.declared.get("disc"):
         changes.append(row.set_disc(entry["disc"], author))
     row.declared = {"labels": after, "disc": entry["disc"]}
-    return [change for change in changes if change]
+    return changes
+
+
+def _drop_corrections(session: Session, row: Photograph, sha256: str, author: str) -> Changes:
+    """For a replaced file: a label's if it shows another eye, and a disc's if its size differs."""
+    labels, disc = row.declared["labels"], row.declared["disc"]
+    if row.disc == disc and labels == {name: own.positive for name, own in row.labels.items()}:
+        return []
+    old, new = (session.get_one(Original, name) for name in (row.sha256, sha256))
+    if not near_duplicates([old.fingerprint, new.fingerprint]):
+        undone = [row.set_label(name, labels.get(name), author) for name in labels | row.labels]
+        return [*undone, row.set_disc(disc, author)]
+    resized = (old.width, old.height) != (new.width, new.height)
+    return [row.set_disc(disc, author)] if resized else []

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from papilla.operations.ingestion.allowances import confine
-from papilla.operations.ingestion.registering import IMPORT, Addition, rescan_work, survey
+from papilla.operations.ingestion.registering import Addition, rescan_work, submit_import, survey
 from papilla.operations.ingestion.uploads import staged_source, staging_folder
 from papilla.operations.site import Site
 from papilla.schema.base import plain
@@ -35,8 +35,7 @@ def survey_folder(site: Site, path: str, options: Options) -> Addition:
 
 def rescan_dataset(site: Site, name: str, author: str) -> list[int]:
     """Submit a job for each of its lasting sources that has changed."""
-    works = rescan_work(site, name, author)
-    return [site.ledger.submit(IMPORT, f"Import {name}", work, author) for work in works]
+    return [submit_import(site, name, work, author) for work in rescan_work(site, name, author)]
 
 
 def _beside(source: Path, sheet: str) -> Path:

@@ -13,18 +13,20 @@ from papilla.imaging.outcomes import Unreadable
 from papilla.jobs.store import SCRATCH
 from papilla.jobs.work import Work
 from papilla.operations.ingestion.allowances import confine
+from papilla.operations.ingestion.moving import former_path
 from papilla.operations.site import Site
 from papilla.pipeline.finding import finding_aliases, get_finding
 from papilla.schema.base import Json, batches, plain
 from papilla.schema.database import lock
 from papilla.schema.datasets import Dataset, Origin, find_dataset, get_dataset
 from papilla.schema.digests import digest
+from papilla.schema.errors import Refusal
 from papilla.schema.names import MAX_NAME, check_name
 from papilla.schema.photographs import Original, Photograph
 from papilla.sources.options import Options
 from papilla.sources.reading import read
 from papilla.sources.records import ANY_FINDING, Listing, Location, Record
-from papilla.sources.scan import scan
+from papilla.sources.scan import scan, sheet_at
 
 IMPORT = "import"  # the kind of job, and its first stage
 
@@ -55,9 +57,7 @@ class Addition:
 def survey(path: Path, options: Options) -> Addition:
     """Scan a folder, ZIP archive, sheet or list of URLs. Nothing is stored."""
     path = path.expanduser().resolve()
-    labels = options.labels
-    if labels and Path(labels).exists():  # else it is relative to the source
-        labels = str(Path(labels).resolve())
+    labels = options.labels and str(sheet_at(options.labels, path).resolve())
     target = options.target and get_finding(options.target).name
     options = replace(options, labels=labels, target=target, aliases={})
     return Addition(path, options, scan(path, replace(options, aliases=finding_aliases())))
@@ -88,7 +88,11 @@ def add_dataset(
     `meaning` is that of a positive label. A source that is not `lasting` is never scanned again.
     """
     work = import_work(site, name, addition, author, meaning, lasting)
-    return site.ledger.submit(IMPORT, f"Import {name}", work, author) if work else None
+    return submit_import(site, name, work, author) if work else None
+
+
+def submit_import(site: Site, name: str, work: Work, author: str) -> int:
+    return site.ledger.submit(IMPORT, f"Import {name}", work, author)
 
 
 def rescan_work(site: Site, name: str, author: str) -> list[Work]:
@@ -116,8 +120,9 @@ def import_work(
     lasting: bool = True,
 ) -> Work | None:
     check_name(name, "dataset")
+    former = former_path(site, name, addition.path, addition.listing.records) if lasting else None
     with site.database.write() as session:
-        origin = _record_origin(session, name, addition, meaning, lasting)
+        origin = _record_origin(session, name, addition, meaning, lasting, former)
     target = origin.options["target"]
     entries = _compare(site, origin.id, addition.listing.records, target)
     if not entries and not _awaits_grouping(site, origin.id):
@@ -131,20 +136,30 @@ def import_work(
 
 
 def _record_origin(
-    session: Session, name: str, addition: Addition, meaning: str | None, lasting: bool
+    session: Session,
+    name: str,
+    addition: Addition,
+    meaning: str | None,
+    lasting: bool,
+    former: str | None,
 ) -> Origin:
     lock(session, f"dataset {name}")
     dataset = find_dataset(session, name) or Dataset(name=name, meanings={})
     session.add(dataset)
     path, options = plain(str(addition.path)), addition.options
-    origin = next((origin for origin in dataset.origins if origin.path == path), None)
+    origin = next((origin for origin in dataset.origins if origin.path in (path, former)), None)
     if origin is None:
         dataset.origins.append(origin := Origin(path=path))
+    elif addition.listing.source == "unlabelled" != origin.source and not options.source:
+        raise Refusal(
+            f"{path} now gives no labels, so {name} would lose them. Give its sheet again with "
+            "--labels, or its classes with --positive; or confirm with --source unlabelled."
+        )
     elif not options.target and any(ANY_FINDING in r.labels for r in addition.listing.records):
         options = replace(options, target=origin.options["target"])  # it was said before
     origin.source, origin.options = addition.listing.source, asdict(options)
     origin.lasting, origin.problems = lasting, [asdict(p) for p in addition.listing.problems]
-    origin.confined = addition.confined
+    origin.path, origin.confined = path, addition.confined
     if meaning is not None:
         dataset.meanings = dataset.meanings | {options.target or ANY_FINDING: meaning.strip()}
     return origin
@@ -164,7 +179,8 @@ def _compare(site: Site, origin_id: int, records: list[Record], target: str | No
         if row and row.stamp == record.stamp and not record.masks:
             if row.record_digest == entry["digest"] and not row.withdrawn:
                 continue
-            entry |= {"location": None, "sha256": row.sha256, "problem": row.problem}
+            problem = None if row.sha256 else row.problem  # that of a former mask has lapsed
+            entry |= {"location": None, "sha256": row.sha256, "problem": problem}
         entries.append(entry)
     for gone in batches([row.id for row in rows.values() if not row.withdrawn]):
         with site.database.write() as session:
