@@ -121,3 +121,11 @@ def test_an_incomplete_or_damaged_backup_is_refused(trained, laptop, tmp_path):
     with pytest.raises(Refusal, match="not a complete backup"):
         laptop.call("restore", folder)
     assert not laptop.rows(select(Dataset.id))
+
+
+def test_a_tilde_that_the_shell_left_is_the_users_folder(laptop, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+    laptop.call("backup", "~/monday")
+
+    assert (tmp_path / "monday" / backup.DATABASE).is_file()

@@ -1,8 +1,10 @@
 """Options that several commands take."""
 
+import os
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -10,7 +12,15 @@ from papilla.cli.console import Command
 from papilla.pipeline.stage import DISC_METHODS
 from papilla.sources.options import SOURCES
 
-PATH = click.Path(path_type=Path)
+
+class _Path(click.Path):
+    """A shell leaves the ~ of `--out=~/results` as it is."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(os.path.expanduser(value), param, ctx)  # noqa: PTH111 (never raises)
+
+
+PATH = _Path(path_type=Path)
 
 
 def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:

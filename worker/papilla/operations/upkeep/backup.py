@@ -32,7 +32,7 @@ Report = Callable[[int], object]  # told of each lot of copied files
 
 def back_up(site: Site, folder: Path, update: bool, report: Report = lambda _: None) -> Json:
     """Jobs may run meanwhile. `update` brings an earlier backup of this site up to date."""
-    folder = folder.expanduser().resolve()
+    folder = folder.resolve()
     source, target = site.store, _prepare(site, folder, update)
     # Files are stored before the rows that name them, and the second pass catches up with those.
     tally = copy_files(source, target, report)
@@ -53,7 +53,7 @@ def back_up(site: Site, folder: Path, update: bool, report: Report = lambda _: N
 
 def restore(site: Site, folder: Path, report: Report = lambda _: None) -> Json:
     """Into a site that has no data. If it is cut short the site stays empty, and it can resume."""
-    folder = folder.expanduser().resolve()
+    folder = folder.resolve()
     if not (folder / DATABASE).is_file():
         raise Refusal(f"{folder} is not a complete backup: it has no {DATABASE}.")
     with site.database.read() as session:
