@@ -116,6 +116,16 @@ def test_each_stratum_is_assessed_alone():
     )
 
 
+def test_the_curves_are_scikit_learns():
+    labels, probabilities = scored(150)
+    metrics = assessed(labels, probabilities := probabilities.round(1))
+    roc = reference.roc_curve(labels, probabilities, drop_intermediate=False)[:2]
+    precision, recall, _ = reference.precision_recall_curve(labels, probabilities)
+    assert np.allclose(list(metrics["roc"].values()), roc, atol=1e-4)
+    found = list(metrics["precision_recall"].values())
+    assert np.allclose(found, [recall[::-1], precision[::-1]], atol=1e-4)
+
+
 def test_thinned_curves_keep_their_area_and_true_probabilities_are_calibrated():
     labels, probabilities = scored(5000)
     metrics = assessed(labels, probabilities)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.model_selection import StratifiedKFold
 
 from papilla.learning.folds import count_cases, inner_folds, plan_folds
 from papilla.learning.protocol import Protocol
@@ -21,6 +22,14 @@ def test_groups_stay_whole_and_every_fold_can_train_and_test():
             assert set(labels[~training]) == {False, True}
             for held_out in inner_folds(labels[training], groups[training], Protocol(), seed):
                 assert set(labels[training][held_out]) == {False, True}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_without_groups_the_folds_are_scikit_learns(seed):
+    labels = np.random.default_rng(seed).random(83) < 0.4
+    folds = plan_folds(labels, np.arange(83), Protocol(), seed).folds
+    expected = StratifiedKFold(10, shuffle=True, random_state=seed).split(labels, labels)
+    assert all((folds[held_out] == fold).all() for fold, (_, held_out) in enumerate(expected))
 
 
 def test_grouped_folds_share_each_class_evenly():

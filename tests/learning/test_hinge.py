@@ -1,23 +1,55 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from sklearn.svm import SVC
 
+from papilla.learning import design
 from papilla.learning.hinge import hinge_path
 from tests.learning.cohorts import cohort
 
 COSTS = np.geomspace(0.1, 100, 4)
 
 
+def assert_is_libsvms(inputs, labels, weights, costs=COSTS):
+    """Every score is within 0.02 of libsvm's, where the margin is 1."""
+    path = list(hinge_path(inputs, labels, weights, costs))
+    path += path[-1:] * (len(costs) - len(path))
+    for cost, found in zip(costs, path, strict=True):
+        machine = SVC(kernel="precomputed", C=cost, tol=1e-5)
+        machine.fit(inputs @ inputs.T, labels, weights)
+        expected = machine.dual_coef_[0] @ inputs[machine.support_]
+        assert np.abs(inputs @ (found - expected)).max() < 0.02
+
+
+@pytest.mark.parametrize("features", [8, 40, 300])
 @pytest.mark.parametrize(("gap", "positive_weight"), [(1, 1), (3, 1), (9, 1), (2, 5)])
-def test_each_solution_is_libsvms(gap, positive_weight):
-    table = cohort(120, glcm=(8, gap))
+def test_each_solution_is_libsvms(features, gap, positive_weight):
+    table = cohort(120, glcm=(features, gap))
     inputs = np.column_stack([table.values, table.values[:, 0], np.zeros(120)])
-    weights = np.where(table.labels, positive_weight, 1.0)
-    path = list(hinge_path(inputs, table.labels, weights, COSTS))
-    path += path[-1:] * (len(COSTS) - len(path))
-    for cost, found in zip(COSTS, path, strict=True):
-        machine = SVC(kernel="linear", C=cost, tol=1e-5).fit(inputs, table.labels, weights)
-        assert np.linalg.norm(found - machine.coef_[0]) < 0.02 * np.linalg.norm(machine.coef_)
+    assert_is_libsvms(inputs, table.labels, np.where(table.labels, positive_weight, 1.0))
+
+
+def barely_separable(rows, features, decay):
+    """Arbitrary labels, and a spectrum that falls away as that of the NVD histograms does."""
+    generator = np.random.default_rng(0)
+    axes = generator.normal(size=(features, features)) * decay ** np.arange(features)[:, None]
+    return generator.normal(size=(rows, features)) @ axes / 3, np.arange(rows) % 2 == 0
+
+
+@pytest.mark.parametrize("decay", [0.5, 0.9])
+def test_a_wide_table_with_copies_on_both_sides_gets_libsvms_solution(decay):
+    inputs, labels = barely_separable(60, 100, decay)
+    inputs[-10:] = inputs[1:11]
+    assert_is_libsvms(inputs, labels, np.ones(60), COSTS[:3])
+
+
+def test_a_barely_separable_table_takes_few_factorisations():
+    inputs, labels = barely_separable(200, 300, 0.96)
+    with mock.patch.object(design, "dpotrf", wraps=design.dpotrf) as factorise:
+        path = list(hinge_path(inputs, labels, np.ones(200), np.geomspace(0.1, 100, 20)))
+    assert len(path) > 10
+    assert factorise.call_count < 10 * len(path)  # without pivoting, 13 for each C
 
 
 def test_the_path_ends_once_the_classes_are_separated():

@@ -1,5 +1,8 @@
 import json
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -70,6 +73,15 @@ def test_the_same_inputs_give_the_same_json():
         for _ in range(2)
     )
     assert first == second
+
+
+def test_training_does_without_the_libraries_that_are_slow_to_import():
+    script = (
+        "import sys; from papilla.learning import nested, shortcut; "
+        "from tests.learning.cohorts import QUICK, cohort; nested.fit_model(cohort(40), QUICK, 0); "
+        "sys.exit(any(name in sys.modules for name in ('scipy.stats', 'sklearn')))"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[2])
 
 
 def test_the_gaussian_kernel_finds_a_ring_that_the_linear_one_cannot():

@@ -1,10 +1,9 @@
 """From the inner folds' held-out scores to probabilities and a threshold."""
 
 import numpy as np
-from scipy.optimize import minimize
 
 from papilla.learning.protocol import Protocol
-from papilla.learning.scorers import logistic
+from papilla.learning.regression import regress
 from papilla.learning.table import Flags, Floats
 
 # In log-odds per standard deviation. Above zero, so that calibration keeps the scores' order.
@@ -24,17 +23,13 @@ def calibrate(scores: Floats, labels: Flags) -> tuple[Floats, float]:
     targets = np.where(labels, (positives + 1) / (positives + 2), 1 / (negatives + 2))
     mean, spread = scores.mean(axis=0), scores.std(axis=0)
     spread[spread < EXTREME] = 1
-    design = np.column_stack([(scores - mean) / spread, np.ones(len(scores))])
-
-    def loss(terms: Floats) -> tuple[float, Floats]:
-        log_odds = design @ terms
-        unequal = np.append(terms[:-1] - terms[:-1].mean(), 0)
-        value = (np.logaddexp(0, log_odds) - targets * log_odds).sum()
-        gradient = (logistic(log_odds) - targets) @ design
-        return value + EQUAL_SLOPES * unequal @ unequal / 2, gradient + EQUAL_SLOPES * unequal
-
-    bounds = [(LEAST_SLOPE, None)] * len(mean) + [(None, None)]
-    terms = minimize(loss, np.ones(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x
+    terms = regress(
+        (scores - mean) / spread,
+        targets,
+        np.ones(len(mean) + 1),
+        lambda slopes: EQUAL_SLOPES * (slopes - slopes.mean()),
+        LEAST_SLOPE,
+    )
     slopes = terms[:-1] / spread
     return slopes, float(terms[-1] - slopes @ mean)
 

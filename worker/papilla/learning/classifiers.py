@@ -1,17 +1,13 @@
 """The classifiers, each fitted to scaled features along a rising series of C."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn import config_context
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import SVC
 
 from papilla.learning.hinge import hinge_path
 from papilla.learning.protocol import Protocol
+from papilla.learning.regression import logistic_path
 from papilla.learning.scorers import Scorer, gaussian_kernel
 from papilla.learning.selection import mrmr
 from papilla.learning.table import Flags, Floats, Integers, Table, families
@@ -26,9 +22,6 @@ MOST_GAUSSIAN_ROWS = 10_000
 # With many common cases to each rare one, an SVM can settle on calling everything common, and its
 # scores become noise. Past the first ratio, the inner folds also try weighting to the second.
 IMBALANCED, EVENED = 3.0, 2.0
-# Up to this many rows a feature the classes tend to be separable, and libsvm is the quicker.
-LIBSVM_ROWS_PER_FEATURE = 2
-LIBSVM_STEPS_PER_ROW = 100  # past which they are not, and the Newton solver takes over
 LEAST_SPREAD = 1e-9
 
 # A classifier's coefficients at each C in turn. Calibration supplies the intercept.
@@ -56,15 +49,18 @@ class Classifier:
         if self.kind == "gaussian":
             sigma = self.width * len(columns) ** 0.5
             kernel = gaussian_kernel(inputs, inputs, sigma)
-            fits = _standardise(_dual_path(kernel, labels, weights, self.costs), kernel)
+            fits = _standardise(_kernel_path(kernel, labels, weights, self.costs), kernel)
             scorers = [
                 Scorer(columns, duals[duals != 0], bias, inputs[duals != 0], sigma)
                 for duals, bias in fits
             ]
         else:
-            solve = _logistic_path if self.kind == "logistic" else _linear_path
-            fits = _standardise(solve(inputs, labels, weights, self.costs), inputs)
-            scorers = [Scorer(columns, *fit) for fit in fits]
+            path = (
+                logistic_path(inputs, labels, self.costs)
+                if self.kind == "logistic"
+                else hinge_path(inputs, labels, weights, self.costs)
+            )
+            scorers = [Scorer(columns, *fit) for fit in _standardise(path, inputs)]
         return scorers + scorers[-1:] * (len(self.costs) - len(scorers))
 
 
@@ -109,48 +105,15 @@ def _standardise(path: Path, inputs: Floats) -> Iterator[tuple[Floats, float]]:
         yield coefficients / spread, float(-scores.mean() / spread)
 
 
-def _linear_path(inputs: Floats, labels: Flags, weights: Floats, costs: Floats) -> Path:
-    if len(inputs) > LIBSVM_ROWS_PER_FEATURE * inputs.shape[1]:
-        yield from hinge_path(inputs, labels, weights, costs)
-        return
-    solved, patience = 0, LIBSVM_STEPS_PER_ROW * len(inputs)
-    try:
-        for duals in _dual_path(inputs @ inputs.T, labels, weights, costs, patience):
-            yield duals @ inputs
-            solved += 1
-    except _Crawling:  # the solution lies in the span of the rows, which is the smaller space
-        basis, spanned = np.linalg.qr(inputs.T)
-        yield from (basis @ w for w in hinge_path(spanned.T, labels, weights, costs[solved:]))
-
-
-class _Crawling(Exception):
-    """libsvm has used up its steps, as it does where the classes can barely be separated."""
-
-
-def _dual_path(
-    kernel: Floats, labels: Flags, weights: Floats, costs: Floats, most_steps: int = -1
-) -> Path:
+def _kernel_path(kernel: Floats, labels: Flags, weights: Floats, costs: Floats) -> Path:
     """libsvm's signed dual coefficients, until a larger C would change nothing."""
+    from sklearn import config_context, svm  # slow to import, and only this kernel needs it
+
     for cost in costs:
-        with (
-            config_context(assume_finite=True, skip_parameter_validation=True),
-            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
-        ):
-            machine = SVC(C=cost, kernel="precomputed", max_iter=most_steps)
-            machine.fit(kernel, labels, weights)
-        if machine.fit_status_:
-            raise _Crawling
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            machine = svm.SVC(C=cost, kernel="precomputed").fit(kernel, labels, weights)
         duals = np.zeros(len(labels))
         duals[machine.support_] = machine.dual_coef_[0]
         yield duals
         if (np.abs(duals) < cost * weights).all():
             return
-
-
-def _logistic_path(inputs: Floats, labels: Flags, weights: Floats, costs: Floats) -> Path:
-    regression = LogisticRegression(warm_start=True, max_iter=300)
-    for cost in costs:
-        # An unfinished fit is only a little more regularised, and the inner folds judge it.
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            regression.set_params(C=cost).fit(inputs, labels, weights)
-        yield regression.coef_[0]

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import stats
+from scipy.special import bdtr, chdtrc, ndtr  # scipy.stats is slow to import
 
 from papilla.learning.evaluation import mean_auc
 from papilla.learning.folds import count_cases
 from papilla.learning.intervals import Z, bootstrap
+from papilla.learning.ranking import share_below
 from papilla.learning.table import Flags, Floats, Integers
 from papilla.schema.errors import Refusal
 
@@ -113,7 +114,7 @@ def delong(labels: Flags, groups: Integers, first: Floats, second: Floats) -> di
     return {
         "difference": float(difference),
         "standard_error": float(error),
-        "p": float(2 * stats.norm.sf(z)),
+        "p": float(2 * ndtr(-z)),
     }
 
 
@@ -129,15 +130,15 @@ def mcnemar(labels: Flags, groups: Integers, first: Flags, second: Flags) -> dic
     return {
         "first_better": wins,
         "second_better": losses,
-        "p": min(1.0, float(2 * stats.binom.cdf(min(wins, losses), wins + losses, 0.5))),
+        "p": min(1.0, float(2 * bdtr(min(wins, losses), wins + losses, 0.5))),
         "chi_squared": chi_squared,
-        "p_chi_squared": float(stats.chi2.sf(chi_squared, 1)),
+        "p_chi_squared": float(chdtrc(1, chi_squared)),
     }
 
 
 def _placements(labels: Flags, scores: Floats) -> Floats:
     """For each row, the share of the other class that it is in the right order with."""
-    below = stats.rankdata(scores)
-    for rows in (labels, ~labels):
-        below[rows] -= stats.rankdata(scores[rows])
-    return np.where(labels, below / (~labels).sum(), 1 - below / labels.sum())
+    placements = np.empty(len(labels))
+    placements[labels] = share_below(scores[labels], scores[~labels])
+    placements[~labels] = 1 - share_below(scores[~labels], scores[labels])
+    return placements

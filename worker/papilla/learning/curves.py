@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import precision_recall_curve, roc_curve
 
 from papilla.learning.table import Flags, Floats
 
@@ -13,13 +12,13 @@ ROWS_PER_BIN = 40
 
 
 def roc(labels: Flags, probabilities: Floats) -> dict[str, list[float]]:
-    false, true, _ = roc_curve(labels, probabilities)
-    return _thin(false_positive_rate=false, sensitivity=true)
+    true, false = _counts(labels, probabilities)
+    return _thin(false_positive_rate=false / false[-1], sensitivity=true / true[-1])
 
 
 def precision_recall(labels: Flags, probabilities: Floats) -> dict[str, list[float]]:
-    precision, recall, _ = precision_recall_curve(labels, probabilities, drop_intermediate=True)
-    return _thin(recall=recall[::-1], precision=precision[::-1])
+    true, false = _counts(labels, probabilities)
+    return _thin(recall=true / true[-1], precision=np.append(1, true[1:] / (true + false)[1:]))
 
 
 def calibration(labels: Flags, probabilities: Floats) -> dict[str, Any]:
@@ -36,6 +35,12 @@ def calibration(labels: Flags, probabilities: Floats) -> dict[str, Any]:
         "brier": float(np.mean((probabilities - labels) ** 2)),
         "expected_error": float(np.average(np.abs(predicted - observed), weights=sizes)),
     }
+
+
+def _counts(labels: Flags, probabilities: Floats) -> tuple[Floats, Floats]:
+    """The true and false positives as the threshold falls, starting from none."""
+    _, steps = np.unique(-probabilities, return_inverse=True)
+    return np.bincount(steps + 1, labels).cumsum(), np.bincount(steps + 1, ~labels).cumsum()
 
 
 def _thin(**axes: Floats) -> dict[str, list[float]]:

@@ -205,7 +205,7 @@ def _describe_fold(labels: Flags, scores: Scores, fold: dict[str, Any]) -> dict[
         "fold": fold["fold"],
         "photographs": len(rows),
         "positives": int(labels[rows].sum()),
-        "auc": float(auc(labels[rows], scores.probability[rows])),
+        "auc": auc(labels[rows], scores.probability[rows]),
         "accuracy": float(np.mean(labels[rows] == scores.decision[rows])),
         "threshold": fold["threshold"],
         "chosen": fold["chosen"],

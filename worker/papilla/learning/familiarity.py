@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
 from papilla.learning.scorers import Familiarity, Scaling, soften
 from papilla.learning.table import Floats, Integers
@@ -14,6 +13,7 @@ ROWS_PER_AXIS = 10
 # In squared standard deviations: keeps directions that the training data never took finite.
 LEAST_NOISE = 0.05
 FEWEST_IN_TAIL = 10
+SPARE_AXES, POWER_STEPS = 10, 2
 
 
 def fit_familiarity(values: Floats, folds: list[Integers], seed: int) -> Familiarity:
@@ -31,12 +31,21 @@ def _fit_shape(values: Floats, seed: int) -> tuple[Scaling, Familiarity]:
     softened = soften(scaling.apply(values))
     rows, width = softened.shape
     count = max(1, min(MOST_AXES, rows // ROWS_PER_AXIS, width // 2))
-    _, singular, axes = randomized_svd(softened, count, n_iter=2, random_state=seed)
+    singular, axes = _principal_axes(softened, count, seed)
     variances = singular**2 / rows
     left_over = np.square(softened).sum() / rows - variances.sum()
     noise = max(LEAST_NOISE, float(left_over) / max(1, width - count))
     lengths = np.sqrt(1 - noise / np.maximum(variances, noise))
     return scaling, Familiarity(axes * lengths[:, None], noise, np.inf)
+
+
+def _principal_axes(values: Floats, count: int, seed: int) -> tuple[Floats, Floats]:
+    """The largest singular values and their axes, by a randomised SVD (Halko et al., 2011)."""
+    span = values @ np.random.default_rng(seed).normal(size=(values.shape[1], count + SPARE_AXES))
+    for _ in range(POWER_STEPS):
+        span = values @ (values.T @ np.linalg.qr(span).Q)
+    _, singular, axes = np.linalg.svd(np.linalg.qr(span).Q.T @ values, full_matrices=False)
+    return singular[:count], axes[:count]
 
 
 def _rare_distance(distances: Floats) -> float:

@@ -79,12 +79,12 @@ def _assign(labels: Flags, groups: Integers, count: int, seed: int) -> Integers:
     _, groups = np.unique(groups, return_inverse=True)
     if groups.max() + 1 < len(groups):
         return _deal_groups(labels, groups, count, seed)
-    from sklearn.model_selection import StratifiedKFold  # counting folds need not await it
-
-    folds = np.empty(len(labels), int)
-    splitter = StratifiedKFold(count, shuffle=True, random_state=seed)
-    for fold, (_, held_out) in enumerate(splitter.split(labels, labels)):
-        folds[held_out] = fold
+    # The folds of scikit-learn's shuffled StratifiedKFold, so that results can be set beside its.
+    folds, generator = np.empty(len(labels), int), np.random.RandomState(seed)
+    first = labels == labels[0]
+    shares = np.split(np.arange(len(labels)) % count, [first.sum()])
+    for rows, share in zip((first, ~first), shares, strict=True):
+        folds[rows] = generator.permutation(np.sort(share))
     return folds
 
 

@@ -1,16 +1,16 @@
-"""The linear SVM for many more rows than features, where libsvm crawls at a large C.
+"""The linear SVM along a rising series of C, each solution starting from the one before.
 
 It minimises libsvm's objective, |w|^2 / 2 + C sum(weight * max(0, 1 - margin)), by the augmented
-Lagrangian method. Each round smooths the hinge's corner and takes Newton steps, in which only the
-few rows near the margin enter the Hessian. Each C starts from the solution of the one before.
+Lagrangian method. Each round smooths the hinge's corner and takes Newton steps, which always
+converge but find the rows near the margin a few at a time. So block pivoting guesses them first.
 """
 
 from collections.abc import Iterator
 from itertools import chain, islice, repeat
 
 import numpy as np
-from scipy.linalg.lapack import dposv
 
+from papilla.learning.design import Design
 from papilla.learning.table import Flags, Floats
 
 # How far a margin may break the optimality conditions: libsvm's own default.
@@ -19,6 +19,8 @@ TOLERANCE = 1e-3
 OPENING_WIDTHS = (1.0, 0.3)
 WIDTH = 0.1
 MOST_STEPS = 100
+# Pivoting can go round in circles. It ends after this many steps that bring it no closer.
+PATIENCE = 3
 # Keeps the Hessian definite despite rounding at a huge C; the solution does not depend on it.
 LEAST_DAMPING = 1e-6
 
@@ -26,8 +28,10 @@ LEAST_DAMPING = 1e-6
 def hinge_path(inputs: Floats, labels: Flags, weights: Floats, costs: Floats) -> Iterator[Floats]:
     """The coefficients for each of the rising costs, until a larger one changes nothing."""
     solver = _Solver(inputs, labels, weights)
-    widths = chain(OPENING_WIDTHS, repeat(WIDTH))
     for cost in costs:
+        if solver.design.gram is not None:  # with many more rows than features it saves nothing
+            solver.pivot(cost)
+        widths = chain(() if solver.duals.any() else OPENING_WIDTHS, repeat(WIDTH))
         for width in islice(widths, MOST_STEPS):
             if solver.round(cost, width) < TOLERANCE:
                 break
@@ -40,12 +44,30 @@ class _Solver:
     """`terms` are the coefficients, then the bias. `duals` are in units of C."""
 
     def __init__(self, inputs: Floats, labels: Flags, weights: Floats) -> None:
-        self.design = np.column_stack([inputs, np.ones(len(inputs))])
-        self.design *= np.where(labels, 1.0, -1.0)[:, None]
-        rows, size = self.design.shape
-        self.weights = weights
-        self.terms, self.margins, self.duals = np.zeros(size), np.zeros(rows), np.zeros(rows)
-        self.near, self.scatter = np.zeros(rows, bool), np.zeros((size, size))
+        self.design, self.weights = Design(inputs, labels), weights
+        self.terms = np.zeros(inputs.shape[1] + 1)
+        self.margins, self.duals = np.zeros(len(inputs)), np.zeros(len(inputs))
+
+    def pivot(self, cost: float) -> None:
+        """Take whole steps, moving every misplaced row onto the margin or off it at once.
+
+        The result is kept only if no row is misplaced in the end.
+        """
+        terms, margins, duals = self.terms, self.margins, self.duals
+        near = (duals > 0) & (duals < self.weights) if duals.any() else np.ones(len(duals), bool)
+        fewest, fruitless = len(duals) + 1, 0
+        while fruitless < PATIENCE:
+            pull = duals + near * (1 - margins) / WIDTH
+            terms = terms + self._newton(terms, pull, near, cost, WIDTH)[0]
+            margins = self.design.times(terms)
+            pull = duals + (1 - margins) / WIDTH
+            allowed = pull.clip(0, self.weights)
+            misplaced = np.where(near, allowed != pull, np.abs(allowed - duals) > TOLERANCE / WIDTH)
+            duals, near = np.where(near, allowed, duals), near ^ misplaced
+            if not (count := int(np.count_nonzero(misplaced))):
+                self.terms, self.margins, self.duals = terms, margins, duals
+                return
+            fewest, fruitless = min(count, fewest), 0 if count < fewest else fruitless + 1
 
     def round(self, cost: float, width: float) -> float:
         """Minimise the smoothed objective, update the duals, and return the worst violation."""
@@ -53,12 +75,11 @@ class _Solver:
         pull = self.duals + (1 - self.margins) / width
         for _ in range(MOST_STEPS):
             duals = pull.clip(0, self.weights)
-            descent = width * (duals @ self.design) - ridge * self.terms
-            step = self._solve(duals == pull, descent, max(width / cost, LEAST_DAMPING))
-            move = self.design @ step
+            step, descent = self._newton(self.terms, duals, duals == pull, cost, width)
+            move = self.design.times(step)
             length = self._search(pull, move, width, ridge * step, step, descent @ step)
             self.terms = self.terms + length * step
-            self.margins += length * move
+            self.margins = self.margins + length * move
             pull = self.duals + (1 - self.margins) / width
             # A whole step met almost no corner on its way, so it ends far closer than its size.
             if np.abs(move).max() * max(length, 1) < (10 if length == 1 else 1) * TOLERANCE:
@@ -66,19 +87,13 @@ class _Solver:
         before, self.duals = self.duals, pull.clip(0, self.weights)
         return float(np.abs(self.duals - before).max()) * width
 
-    def _solve(self, near: Flags, descent: Floats, damping: float) -> Floats:
-        """The Newton step. Few rows join or leave the margin, so the Hessian is only amended."""
-        for changed, amend in ((near & ~self.near, np.add), (self.near & ~near, np.subtract)):
-            if changed.any():
-                rows = self.design[changed]
-                amend(self.scatter, rows.T @ rows, out=self.scatter)
-        self.near = near
-        hessian = self.scatter.copy()
-        hessian.flat[:: len(hessian) + 1] += damping
-        _, step, failed = dposv(hessian.T, descent, lower=True, overwrite_a=True)
-        if failed:
-            raise np.linalg.LinAlgError("the SVM's Hessian is not positive definite")
-        return step
+    def _newton(
+        self, terms: Floats, duals: Floats, near: Flags, cost: float, width: float
+    ) -> tuple[Floats, Floats]:
+        """The Newton step, and the steepest descent."""
+        descent = width * self.design.sum_rows(duals)
+        descent[:-1] -= width / cost * terms[:-1]
+        return self.design.solve(near, max(width / cost, LEAST_DAMPING), descent), descent
 
     def _search(
         self, pull: Floats, move: Floats, width: float, ridged: Floats, step: Floats, fall: float

@@ -113,8 +113,9 @@ def _search(
         scaled, unseen = scaling.apply(training), scaling.apply(table.values[held_out])
         grid = [scorer for classifier in classifiers for scorer in classifier.path(scaled, labels)]
         distinct = {scorer: scorer.score(unseen) for scorer in set(grid)}
+        aucs = {scorer: auc(table.labels[held_out], own) for scorer, own in distinct.items()}
         scores.append(np.array([distinct[scorer] for scorer in grid]))
-        merits.append(auc(table.labels[held_out], scores[-1]))
+        merits.append([aucs[scorer] for scorer in grid])
     # Rounding lets the smallest C win a tie whatever the order of the sum.
     winner = int(np.mean(merits, axis=0).round(10).argmax())
     which, step = divmod(winner, len(classifiers[0].costs))

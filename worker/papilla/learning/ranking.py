@@ -1,16 +1,19 @@
 """How well scores rank positives above negatives, plainly and under resampling weights."""
 
 import numpy as np
-from scipy.stats import rankdata
 
 from papilla.learning.table import Flags, Floats, Integers
 
 
-def auc(labels: Flags, scores: Floats) -> Floats:
-    """The area under the ROC curve, for each row of scores (..., n)."""
-    positives, negatives = labels.sum(), (~labels).sum()
-    ranks = rankdata(scores, axis=-1)[..., labels].sum(axis=-1)
-    return (ranks - positives * (positives + 1) / 2) / (positives * negatives)
+def auc(labels: Flags, scores: Floats) -> float:
+    """The area under the ROC curve."""
+    return float(share_below(scores[labels], scores[~labels]).mean())
+
+
+def share_below(scores: Floats, others: Floats) -> Floats:
+    """For each score, the share of the others that are lower. A tie counts half."""
+    others = np.sort(others)
+    return (others.searchsorted(scores) + others.searchsorted(scores, "right")) / (2 * len(others))
 
 
 class Ranking:

@@ -26,8 +26,8 @@ class Scaling:
 
     @classmethod
     def fit(cls, values: Floats, clip: float | None = None) -> "Scaling":
-        mean = values.mean(axis=0, dtype=np.float64)
-        centred = values - mean
+        centred = values.astype(np.float64)
+        centred -= (mean := centred.mean(axis=0))
         spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(values))
         return cls(mean, np.where(spread > ROUNDING * np.abs(mean), spread, 1.0), clip)
 
@@ -36,7 +36,8 @@ class Scaling:
         return scaled if self.clip is None else scaled.clip(-self.clip, self.clip, out=scaled)
 
     def standardise(self, values: Floats) -> Floats:
-        scaled = values - self.mean
+        scaled = values.astype(np.float64)
+        scaled -= self.mean
         scaled /= self.scale
         return scaled
 
