@@ -26,7 +26,7 @@ def render_report(
     metrics: Mapping[str, Any],
     excluded: Iterable[Excluded],
     lineage: Mapping[str, Any],
-    shortcut: Mapping[str, Any] | None = None,
+    shortcut: Mapping[str, Any],
     external: Mapping[str, Mapping[str, Any]] | None = None,
     warnings: Sequence[str] = (),
 ) -> str:
@@ -37,7 +37,7 @@ def render_report(
     is any nesting of mappings, lists and values.
     """
     external = external or {}
-    alarms = [shortcut["sentence"]] if shortcut and shortcut["rivals"] else []
+    alarms = [shortcut["sentence"]] if shortcut["rivals"] else []
     return TEMPLATES.get_template("report.html").render(
         title=f"Model {model}",
         positive_means=positive_means,
@@ -54,15 +54,19 @@ def render_report(
 
 def render_analyses(title: str, analyses: Mapping[str, Any]) -> str:
     """The page for what `analyses.assemble` returns."""
+    page = TEMPLATES.get_template("analyses.html")
+    return page.render(title=title, plots=plots, **analyses_context(analyses))
+
+
+def analyses_context(analyses: Mapping[str, Any]) -> dict[str, Any]:
+    """What analyses.html shows, here and in the dashboard."""
     linear = [row for row in analyses["families"] if row["kernel"] == "linear"]
-    return TEMPLATES.get_template("analyses.html").render(
-        title=title,
-        analyses=analyses,
-        curves={row["family"] or "all": row for row in linear},
-        left_out={row["dataset"]: row for row in analyses["left_out"]},
-        most_tests=MOST_T_TESTS,
-        plots=plots,
-    )
+    return {
+        "analyses": analyses,
+        "curves": {row["family"] or "all": row for row in linear},
+        "left_out": {row["dataset"]: row for row in analyses["left_out"]},
+        "most_tests": MOST_T_TESTS,
+    }
 
 
 def _flow(metrics: Mapping[str, Any], excluded: Iterable[Excluded]) -> list[dict[str, Any]]:

@@ -47,10 +47,7 @@ def summarise_job(job: Job) -> Json:
 
 def list_jobs(session: Session, limit: int) -> list[Json]:
     """Newest first."""
-    return [
-        summarise_job(job)
-        for job in session.scalars(select(Job).order_by(Job.id.desc()).limit(limit))
-    ]
+    return page_of_jobs(session, Page(1, limit))["items"]
 
 
 def page_of_jobs(session: Session, page: Page, state: str | None = None) -> Json:

@@ -7,7 +7,7 @@ from typing import Literal
 from sqlalchemy.orm import Session
 
 from papilla.learning.plots import Reading
-from papilla.learning.report import MOST_T_TESTS
+from papilla.learning.report import analyses_context
 from papilla.operations.curation import datasets
 from papilla.operations.modelling import comparing, models, registry
 from papilla.operations.paging import Page
@@ -101,15 +101,8 @@ def mistakes(session: Session, model: str, query: Paging) -> Json:
 @pages.page("/models/<model>/study", "models/study.html")
 def study(session: Session, model: str) -> Json:
     version = get_model(session, model)
-    if (found := session.get(Study, version.id)) is None:
-        return _heading(session, version)
-    linear = [row for row in found.values["families"] if row["kernel"] == "linear"]
-    return _heading(session, version) | {
-        "analyses": found.values,
-        "curves": {row["family"] or "all": row for row in linear},
-        "left_out": {row["dataset"]: row for row in found.values["left_out"]},
-        "most_tests": MOST_T_TESTS,
-    }
+    found = session.get(Study, version.id)
+    return _heading(session, version) | (analyses_context(found.values) if found else {})
 
 
 @pages.page("/models/<model>/lineage", "models/lineage.html", Paging)
