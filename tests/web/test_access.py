@@ -62,6 +62,15 @@ def test_errors_have_one_shape(empty):
         assert answer.status_code == answer.json["status"] == status
         assert answer.json.keys() == {"status", "error", "fields"}
     assert list(answers[422].json["fields"]) == ["per_page"]
+    for body in ("[]", "[" * 50_000):
+        assert "JSON object" in editor.post("/api/v1/models", data=body).json["error"]
+    assert "papilla" not in viewer.get("/api/v1/models/edema:9").json["error"]
+
+
+def test_a_download_that_fails_in_a_browser_is_a_page(empty):
+    address, followed = "/api/v1/datasets/7/labels.csv", {"Sec-Fetch-Mode": "navigate"}
+    assert "<p>There is no dataset 7" in empty.as_["viewer"].get(address, headers=followed).text
+    assert empty.app.test_client().get(address, headers=followed).location.startswith("/login")
 
 
 def test_the_first_link_makes_one_admin_once(laptop):
@@ -160,6 +169,24 @@ def test_the_trail_has_changes_and_refusals_but_no_password(empty):
         ("an unknown name", "log in", False),
     ]
     assert not any(event["details"] for event in trail)
+
+
+def test_the_trail_has_what_was_sent_however_it_was_sent(empty):
+    padded = '{"name": "grader", "role": "admin"}' + " " * 200_000
+    as_curl_sends = {"data": padded, "content_type": "application/x-www-form-urlencoded"}
+    assert empty.as_["admin"].post("/api/v1/users", **as_curl_sends).status_code == 201
+    assert empty.get("/audit")["items"][0]["details"] == {"name": "grader", "role": "admin"}
+    assert empty.as_["viewer"].post("/api/v1/users", json={"\ud800": "\udfff"}).status_code == 403
+    assert r"\udfff" in empty.as_["admin"].get("/admin/audit").text
+
+
+def test_a_new_password_ends_the_other_sessions(empty):
+    own, other = empty.log_in("viewer"), empty.app.test_client()
+    submit(other, "/login", name="viewer", password=PASSWORD)
+    assert other.get("/api/v1/me").status_code == 200
+    change = {"old_password": PASSWORD, "new_password": PASSWORD[::-1]}
+    own.put("/api/v1/me/password", json=change, headers={"X-CSRFToken": csrf_token(own)})
+    assert [client.get("/api/v1/me").status_code for client in (own, other)] == [200, 401]
 
 
 def test_the_command_line_makes_users_and_tokens(empty):

@@ -82,6 +82,26 @@ def test_a_prevalence_moves_the_odds_by_bayes_rule(full):
     assert moved / (1 - moved) == pytest.approx(ratio * own / (1 - own), rel=1e-3)
 
 
+def test_a_misspelt_or_misplaced_parameter_is_refused(full):
+    editor = full.as_["editor"]
+    assert "prevalance" in editor.get(f"/api/v1{WORKLIST}?prevalance=0.01").json["fields"]
+    assert "alias" in editor.post("/api/v1/models/edema:1/promote?alias=staging").json["fields"]
+    assert "no finding" in editor.get("/api/v1/datasets/1/photographs?finding=oedma").json["error"]
+    assert full.get("/datasets/1/photographs?finding=any&label=positive")["total"] == 0
+    assert full.get("/models?finding=Edema")["total"]
+    nothing = editor.post("/api/v1/models", json={"finding": "edema", "datasets": []})
+    assert nothing.json["fields"] == {"datasets": "Choose at least one dataset"}
+
+
+def test_an_unreadable_file_has_a_reason_in_place_of_pictures(full):
+    address = (
+        f"/photographs/{full.get('/datasets/1/photographs?status=unreadable')['items'][0]['id']}"
+    )
+    assert "could not be read" in full.get(f"{address}/disc")["reason"]
+    for picture in ("overlay?model=edema:1", "layers/amplitude?bands=H+M+L+VL+U"):
+        assert full.as_["viewer"].get(f"/api/v1{address}/{picture}").status_code == 409
+
+
 def test_a_corrected_label_is_recorded_and_computes_nothing(full):
     address = f"/photographs/{readable(full)}/labels/edema"
     shown = full.call("PUT", address, role="editor", positive=False)
@@ -167,3 +187,9 @@ def test_the_openapi_document_is_whole(empty):
     assert set(document["paths"]) | {"/api/v1/openapi.json"} == {r for r in rules if "/api/" in r}
     named = set(re.findall(r'"#/components/schemas/([^"]+)"', json.dumps(document)))
     assert named <= set(document["components"]["schemas"])
+    schemas, train = document["components"]["schemas"], document["paths"]["/api/v1/models"]["post"]
+    assert train["requestBody"]["required"]
+    assert "path" not in schemas["ScoringNew"]["properties"]
+    for schema in schemas.values():
+        for name, field in schema.get("properties", {}).items():
+            assert field.get("default", 0) is not None or {"type": "null"} in field["anyOf"], name

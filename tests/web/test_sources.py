@@ -88,6 +88,13 @@ def test_server_folders_are_read_only_under_allowed_roots(empty, photograph, tmp
     assert "allowed folder" in refusal(empty, "/datasets/1/rescan")
 
 
+def test_a_root_around_the_home_does_not_open_the_home(empty, photograph, tmp_path):
+    empty.upload({"private.jpg": photograph.read_bytes()})
+    empty.call("POST", "/allowances", kind="root", value=str(tmp_path))
+    for path in (tmp_path, tmp_path / "home" / "uploads"):
+        assert "own home" in refusal(empty, "/previews", path=str(path))
+
+
 def test_an_admin_allows_hosts_by_name(empty):
     assert "name alone" in refusal(empty, "/allowances", kind="host", value="http://pacs.example")
     empty.call("POST", "/allowances", kind="host", value="PACS.example")

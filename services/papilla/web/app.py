@@ -1,11 +1,14 @@
 """The app factory."""
 
+import json
 import secrets
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
 from apiflask import APIFlask
-from flask import Request, abort
+from flask import Request
+from werkzeug.exceptions import BadRequest
 from werkzeug.middleware.proxy_fix import ProxyFix
 from werkzeug.routing import IntegerConverter
 
@@ -13,6 +16,7 @@ from papilla.operations.site import Site
 from papilla.schema.digests import digest
 from papilla.schema.site import lasting_value
 from papilla.web import access, api, pages
+from papilla.web.api.shapes import refuse_unknown_parameters
 from papilla.web.errors import handle_errors
 from papilla.web.probes import probes
 from papilla.web.settings import WebSettings
@@ -28,11 +32,12 @@ class _Id(IntegerConverter):
 
 
 class _Request(Request):
-    def on_json_loading_failed(self, e: ValueError | None) -> Any:
-        """A request whose fields are all optional may have no body."""
-        if self.get_data():
-            abort(400, "The request's body is not JSON.")
-        return {}
+    def get_json(self, *_: Any, **__: Any) -> Any:
+        """Whatever its Content-Type. A request whose fields are all optional may have no body."""
+        with suppress(ValueError, RecursionError):
+            if isinstance(body := json.loads(self.get_data() or "{}"), dict):
+                return body
+        raise BadRequest("The request's body is not a JSON object.")
 
 
 def create_app(site: Site, settings: WebSettings) -> APIFlask:
@@ -57,6 +62,7 @@ def create_app(site: Site, settings: WebSettings) -> APIFlask:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=settings.trusted_proxies)  # type: ignore[method-assign]
     access.csrf.init_app(app)
     app.before_request(access.guard)
+    app.before_request(refuse_unknown_parameters)
     app.after_request(access.protect)
     app.after_request(write_trail)
     handle_errors(app)

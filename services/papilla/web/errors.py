@@ -1,5 +1,6 @@
 """One shape for every error of the API, and one page for those of the dashboard."""
 
+import re
 from http import HTTPStatus
 
 from apiflask import APIFlask, HTTPError
@@ -19,6 +20,8 @@ WORDING = {
     413: "The request is too large.",
     500: "Something went wrong in Papilla. The server's log has the details.",
 }
+# Operations tell a terminal's user which command to try next. The dashboard has a link for that.
+_COMMAND_HINT = re.compile(r" `papilla [^`]*` (shows|puts) [^.]*\.")
 
 
 class Error(BaseModel):
@@ -41,7 +44,7 @@ def _refused(refusal: Refusal) -> AnyResponse:
     status = next((code for kind, code in STATUSES.items() if isinstance(refusal, kind)), 400)
     if isinstance(refusal, Outage) and not g.get("user"):  # its message names servers
         return _answer(status, "Papilla is not available at the moment. Try again shortly.")
-    return _answer(status, str(refusal))
+    return _answer(status, _COMMAND_HINT.sub("", str(refusal)))
 
 
 def _invalid(error: HTTPError) -> AnyResponse:
@@ -61,7 +64,8 @@ def _failed(error: HTTPException) -> AnyResponse:
 
 def _answer(status: int, message: str, fields: dict[str, str] | None = None) -> AnyResponse:
     response: Response
-    if request.path.startswith(("/api/", "/metrics")):
+    followed = request.headers.get("Sec-Fetch-Mode") == "navigate"  # a link to a download
+    if request.path.startswith(("/api/", "/metrics")) and not followed:
         response = jsonify(Error(status=status, error=message, fields=fields or {}).model_dump())
     elif status == 401:
         wanted = request.full_path.rstrip("?") if request.method == "GET" else "/"

@@ -35,6 +35,13 @@ def publish_specification(app: APIFlask) -> None:
         return dict(app.spec)  # type: ignore[arg-type]
 
 
+def body_of(document: Json, operation: Json) -> Json:
+    """The schema of a call's JSON body, or an empty one."""
+    body = operation.get("requestBody", {}).get("content", {}).get("application/json")
+    schemas = document["components"]["schemas"]
+    return schemas[body["schema"]["$ref"].rpartition("/")[2]] if body else {}
+
+
 def _complete(document: Any) -> Json:
     document["security"] = [{"token": []}]
     document["components"]["schemas"]["Error"] = Error.model_json_schema()
@@ -43,5 +50,8 @@ def _complete(document: Any) -> Json:
         for operation in operations.values():
             operation["responses"]["default"] = {"description": "An error", "content": error}
             if path in TAKING_FILES:
-                operation["requestBody"] = {"content": {"application/octet-stream": FILE}}
+                content = {"application/octet-stream": FILE}
+                operation["requestBody"] = {"required": True, "content": content}
+            elif "requestBody" in operation:
+                operation["requestBody"]["required"] = "required" in body_of(document, operation)
     return document

@@ -1,6 +1,5 @@
 """What the templates can call."""
 
-import re
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlencode
@@ -16,8 +15,6 @@ from papilla.pipeline.finding import all_findings
 from papilla.sources.records import ANY_FINDING
 from papilla.web.context import site
 
-# Operations tell a terminal's user which command to try next. Here the page has a link for that.
-_COMMAND_HINT = re.compile(r" `papilla [^`]*` (shows|puts) [^.]*\.")
 LAYOUTS = {
     "rfmid": "RFMiD",
     "rfmid2": "RFMiD 2.0",
@@ -46,7 +43,6 @@ def equip_templates(app: Flask) -> None:
         duration=duration,
         finding=finding_title,
         sentence=lambda text: text[:1].upper() + text[1:] + ("" if text.endswith(".") else "."),
-        without_hint=lambda text: _COMMAND_HINT.sub("", text),
     )
 
 

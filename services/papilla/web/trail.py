@@ -1,10 +1,13 @@
 """Writing the audit trail after each request, so that no view can forget to."""
 
 import logging
+from contextlib import suppress
 
 from flask import Response, g, request
+from werkzeug.exceptions import HTTPException
 
 from papilla.operations.accounts.audit import record
+from papilla.schema.base import plain
 from papilla.schema.errors import Outage
 from papilla.web.access import rule_of
 from papilla.web.context import site
@@ -39,16 +42,17 @@ def write_trail(response: Response) -> Response:
 
 
 def _text(value: object) -> str:
-    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+    text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+    return plain(text[:LONGEST_VALUE])
 
 
 def _details(takes_file: bool) -> dict[str, str]:
-    small = request.is_json and not takes_file and 0 < (request.content_length or 0) < 100_000
-    body = request.get_json(silent=True) if small else None
-    said = (body if isinstance(body, dict) else {}) | request.args.to_dict()
+    said = request.args.to_dict()
+    with suppress(HTTPException):  # the body is too large, or is not JSON
+        said |= {} if takes_file else request.get_json()
     said = dict(list(said.items())[:30]) | (request.view_args or {}) | g.get("details", {})
     return {
-        name[:LONGEST_VALUE]: _text(value)[:LONGEST_VALUE]
+        _text(name): _text(value)
         for name, value in said.items()
         if value not in (None, "", []) and "password" not in name and name != "secret"
     }

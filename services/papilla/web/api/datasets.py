@@ -8,7 +8,7 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 
 from papilla.operations.curation import datasets, exporting, gallery
-from papilla.operations.ingestion import intake, registering
+from papilla.operations.ingestion import intake, registering, uploads
 from papilla.schema.base import Json
 from papilla.schema.datasets import Dataset as Row
 from papilla.schema.datasets import get_dataset
@@ -21,6 +21,7 @@ from papilla.web.api.shapes import (
     Area,
     Body,
     Counts,
+    Finding,
     Paging,
     Probability,
     Problem,
@@ -59,7 +60,7 @@ class ByKind(Paging):
 class Browsing(Paging):
     search: str | None = Field(None, description="Part of the file's name.")
     label: Literal["positive", "negative", "none"] | None = None
-    finding: str | None = Field(None, description="Whose label that is; by default, any.")
+    finding: Literal["any"] | Finding | None = Field(None, description="Whose label that is.")
     status: Literal["readable", "unreadable", "changed"] | None = None
     model: str | None = Field(None, description="List those that it scored, highest risk first.")
     verdict: Verdict | None = None
@@ -80,6 +81,20 @@ class Dataset(Answer):
     labels: dict[str, Counts]
     meanings: dict[str, str]
     created_at: str
+
+
+class DatasetInFull(Dataset):
+    sources: list[Json]
+
+
+class Registered(Started):
+    id: int
+    dataset: str
+
+
+class Gallery(Answer):
+    model: str | None = Field(None, description="If one was named.")
+    meaning: str | None = None
 
 
 class Copies(Answer):
@@ -112,20 +127,21 @@ def list_datasets(session: Session, query: ByName) -> Json:
 @api.post("/datasets")
 @allow(EDITOR)
 @api.body(NewDataset)
-@api.output(Started, status_code=202)
+@api.output(Registered, status_code=202)
 def add_dataset(body: NewDataset) -> Json:
     """Register an upload or a server folder."""
     job_id = registering.add_dataset(
         site(), body.name, body.survey(), user().name, body.meaning, lasting=not body.upload
     )
-    body.hand_to(job_id)
+    if body.upload:
+        uploads.hand_to_job(site(), body.upload, job_id)
     with site().database.read() as session:
         return {"job": job_id, "id": get_dataset(session, body.name).id, "dataset": body.name}
 
 
 @api.get("/datasets/<int:dataset_id>")
 @allow(VIEWER)
-@api.output(Dataset)
+@api.output(DatasetInFull)
 @reading
 def show_dataset(session: Session, dataset_id: int) -> Json:
     """Show a dataset, with its sources."""
@@ -165,7 +181,7 @@ def rescan_dataset(dataset_id: int) -> Json:
 @api.get("/datasets/<int:dataset_id>/photographs")
 @allow(VIEWER)
 @api.query(Browsing)
-@api.output(page_of(Photograph))
+@api.output(page_of(Photograph, Gallery))
 @reading
 def list_photographs(session: Session, dataset_id: int, query: Browsing) -> Json:
     """List a dataset's photographs."""

@@ -1,9 +1,10 @@
 """Training, evaluation and the registry. A `model` is edema:3 or edema@production."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from flask import Response, abort, request
-from pydantic import Field
+from pydantic import BeforeValidator, Field
+from pydantic_core import PydanticCustomError
 from sqlalchemy.orm import Session
 
 from papilla.operations.modelling import comparing, models, registry, reports, training, transfer
@@ -17,6 +18,7 @@ from papilla.web.api.shapes import (
     Answer,
     Area,
     Body,
+    Finding,
     Paging,
     Query,
     Started,
@@ -38,8 +40,14 @@ class Recipe(Body):
     encoder: Text | None = Field(None, description="A hub name or a folder. For admins only.")
 
 
+def _some(datasets: object) -> object:
+    if datasets == []:
+        raise PydanticCustomError("too_short", "Choose at least one dataset")
+    return datasets
+
+
 class Learning(Recipe):
-    datasets: Texts = Field(min_length=1)
+    datasets: Annotated[Texts, Field(min_length=1), BeforeValidator(_some)]
     where: Texts = Field([], description="Conditions, such as split=training or width>=1000.")
     target_sensitivity: float | None = None
     target_specificity: float | None = None
@@ -57,7 +65,7 @@ class Move(Body):
 
 
 class ByFinding(Paging):
-    finding: str | None = None
+    finding: Finding | None = None
 
 
 class ByLabel(Paging):
@@ -78,6 +86,12 @@ class Model(Answer):
     auc: float | None
     auc_ci: list[float] | None
     created_at: str
+
+
+class ModelInFull(Model):
+    metrics: Json = Field(description="Under cross-validation and, if it had one, test.")
+    lineage: Json
+    warnings: list[str]
 
 
 class Trained(Started):
@@ -180,7 +194,7 @@ def compare_models(session: Session, query: Pair) -> Json:
 
 @api.get("/models/<model>")
 @allow(VIEWER)
-@api.output(Model)
+@api.output(ModelInFull)
 @reading
 def show_model(session: Session, model: str) -> Json:
     """Show a version with its lineage and all metrics: curves, folds, strata, shortcut check."""

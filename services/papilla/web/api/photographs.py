@@ -14,7 +14,7 @@ from papilla.schema.models import get_model
 from papilla.schema.photographs import Photograph as Row
 from papilla.schema.users import EDITOR, VIEWER
 from papilla.web.access import allow
-from papilla.web.api.shapes import Answer, Area, Body, Query, StartedSeveral
+from papilla.web.api.shapes import Answer, Area, Body, Finding, Query, StartedSeveral
 from papilla.web.context import reading, site, user, writing
 
 CACHE_SECONDS = 3600
@@ -35,10 +35,10 @@ class Layer(DiscMethod):
 
 
 class Measuring(DiscMethod):
-    finding: str
+    finding: Finding
 
     def features(self, photograph_id: int) -> Json:
-        recipe = Recipe(self.finding.lower(), disc_method=self.disc_method)
+        recipe = Recipe(self.finding, disc_method=self.disc_method)
         return inspecting.features_in_cohort(site(), _load(photograph_id), recipe)
 
 
@@ -178,7 +178,8 @@ def show_layer(photograph_id: int, name: str, query: Layer) -> Response:
     """Get a layer: vessels, levels, amplitude, frequency or angle."""
     if name not in viewing.LAYERS:
         abort(404)
-    data = viewing.layer(site(), _load(photograph_id), query.disc_method, name, query.bands)
+    bands = query.bands.replace(" ", "+")  # as an address spells a plus that was not escaped
+    data = viewing.layer(site(), _load(photograph_id), query.disc_method, name, bands)
     return _image(data, "png", lasting=False)
 
 

@@ -32,8 +32,9 @@ class NewSchedule(Learning):
     paused: bool = Terms.paused
 
 
+# A factory keeps out of OpenAPI a default of null, which these fields would refuse.
 _optional: dict[str, Any] = {
-    name: (field.rebuild_annotation(), None)
+    name: (field.rebuild_annotation(), Field(default_factory=lambda: None))
     for name, field in NewSchedule.model_fields.items()
     if name != "name"
 }

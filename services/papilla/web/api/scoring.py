@@ -7,6 +7,7 @@ from pydantic import Field
 from sqlalchemy.orm import Session
 
 from papilla.operations.curation.datasets import dataset_by_id
+from papilla.operations.ingestion import intake, uploads
 from papilla.operations.modelling import scoring, worklists
 from papilla.operations.modelling.training import Request
 from papilla.schema.base import Json
@@ -28,7 +29,7 @@ from papilla.web.api.shapes import (
     download_table,
     page_of,
 )
-from papilla.web.api.sources import Source
+from papilla.web.api.sources import Labelling
 from papilla.web.context import reading, site, user
 
 api = Area("scoring", __name__, tag="Scoring")
@@ -39,7 +40,7 @@ class Scoring(Body):
     dataset: Text
 
 
-class ScoringNew(Source, Scoring):
+class ScoringNew(Labelling, Scoring):
     upload: Text
 
 
@@ -62,9 +63,12 @@ class FeatureSet(Query, Recipe):
     pass
 
 
-class ScoredCohort(Answer):
+class Scored(Answer):
     model: str
     meaning: str
+
+
+class ScoredCohort(Scored):
     dataset: str
     dataset_id: int
 
@@ -99,15 +103,16 @@ def score_dataset(body: Scoring) -> Json:
 @api.output(Started, status_code=202)
 def score_new_photographs(body: ScoringNew) -> Json:
     """Register an upload in a dataset, and score that, in one job."""
-    job_id = scoring.score_upload(site(), body.model, body.dataset, body.survey(), user().name)
-    body.hand_to(job_id)
+    addition = intake.survey_upload(site(), body.upload, user().name, body.options)
+    job_id = scoring.score_upload(site(), body.model, body.dataset, addition, user().name)
+    uploads.hand_to_job(site(), body.upload, job_id)
     return {"job": job_id}
 
 
 @api.get("/datasets/<int:dataset_id>/scores/<model>")
 @allow(VIEWER)
 @api.query(Worklist)
-@api.output(page_of(Photograph))
+@api.output(page_of(Photograph, Scored))
 @reading
 def show_worklist(session: Session, dataset_id: int, model: str, query: Worklist) -> Json:
     """List a scored cohort, highest risk first; by patient, the highest of each."""

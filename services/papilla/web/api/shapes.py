@@ -6,16 +6,18 @@ from functools import cache
 from tempfile import TemporaryFile
 from typing import Annotated, Any, Literal
 
-from apiflask import APIBlueprint
-from flask import Response, send_file
-from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
+from apiflask import APIBlueprint, HTTPError
+from flask import Response, current_app, request, send_file
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, create_model, model_validator
 
 from papilla.operations.paging import Page
+from papilla.pipeline.finding import get_finding
 from papilla.pipeline.tables import row_writer
 from papilla.web.context import View
 
 Text = Annotated[str, Field(max_length=1000)]
 Texts = Annotated[list[Text], Field(max_length=200)]
+Finding = Annotated[str, AfterValidator(lambda name: get_finding(name).name)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 Verdict = Literal["positive", "negative", "unfamiliar", "declined", "failed"]
 
@@ -65,9 +67,11 @@ class Counts(Answer):
 
 
 @cache
-def page_of(item: Any) -> Any:
+def page_of(item: Any, base: type[Answer] = Answer) -> Any:
+    """`base` has what the list says besides its items."""
     counts: dict[str, Any] = dict.fromkeys(("total", "page", "per_page", "pages"), int)
-    return create_model(f"{item.__name__}Page", __base__=Answer, items=list[item], **counts)
+    name = (item if base is Answer else base).__name__
+    return create_model(f"{name}Page", __base__=base, items=list[item], **counts)
 
 
 class Area(APIBlueprint):
@@ -77,7 +81,11 @@ class Area(APIBlueprint):
         return self.input(shape, arg_name="body")
 
     def query(self, shape: type[Query]) -> Callable[[View], View]:
-        return self.input(shape, location="query", arg_name="query")
+        def declare(view: View) -> View:
+            vars(view)["parameters"] = set(shape.model_fields)
+            return self.input(shape, location="query", arg_name="query")(view)
+
+        return declare
 
     def file(self, media_type: str) -> Callable[[View], View]:
         """Says that a view answers with a file."""
@@ -86,6 +94,15 @@ class Area(APIBlueprint):
 
     def nothing(self) -> Callable[[View], View]:
         return self.output({}, status_code=204)
+
+
+def refuse_unknown_parameters() -> None:
+    """Else `?prevalance=0.01` would give other probabilities than its author believes."""
+    if request.endpoint and request.path.startswith("/api/"):
+        known = vars(current_app.view_functions[request.endpoint]).get("parameters", set())
+        unknown = request.args.keys() - known - {"page"}  # any answer may be taken for a page
+        if faults := {name: ["This call has no such parameter"] for name in sorted(unknown)}:
+            raise HTTPError(422, detail={"query": faults})
 
 
 def download(content: bytes, name: str) -> Response:

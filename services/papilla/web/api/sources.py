@@ -1,15 +1,15 @@
 """Where photographs come from: uploads and server folders, and a preview of either."""
 
 from collections import Counter
-from typing import Self
 
 from flask import request
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from papilla.operations.ingestion import intake, uploads
-from papilla.operations.ingestion.allowances import suggest_paths
+from papilla.operations.ingestion.allowances import confine, suggest_paths
 from papilla.operations.ingestion.registering import Addition
 from papilla.schema.base import Json
+from papilla.schema.errors import Refusal
 from papilla.schema.users import EDITOR
 from papilla.sources.options import SOURCES, Options
 from papilla.web.access import allow
@@ -32,30 +32,30 @@ MOST_PROBLEMS = 25  # of each kind, in a preview
 api = Area("sources", __name__, tag="Sources")
 
 
-class Source(Body):
-    upload: Text | None = Field(None, description="An upload's id.")
-    path: Text | None = Field(None, description="Or a folder or ZIP under an allowed root.")
+class Labelling(Body):
     source: Text | None = Field(None, description=f"To override: {', '.join(SOURCES)}.")
     labels: Text | None = Field(None, description="The label sheet, relative to the source.")
     target: Text | None = Field(None, description="The finding that the labels are for.")
     positive: Texts = Field([], description="Class folders, labels, columns or COLUMN=VALUE.")
     controls: Texts = Field([], description="Likewise for the negatives; by default all others.")
 
-    @model_validator(mode="after")
-    def _one_place(self) -> Self:
-        if bool(self.upload) == bool(self.path):
-            raise ValueError("give either an upload or a path")
-        return self
+    @property
+    def options(self) -> Options:
+        return Options(**self.model_dump(include=set(Labelling.model_fields)))
+
+
+class Source(Labelling):
+    upload: Text | None = Field(None, description="An upload's id.")
+    path: Text | None = Field(None, description="Or a folder or ZIP under an allowed root.")
 
     def survey(self) -> Addition:
-        said = self.model_dump(include={"source", "labels", "target", "positive", "controls"})
-        if self.upload:
-            return intake.survey_upload(site(), self.upload, user().name, Options(**said))
-        return intake.survey_folder(site(), self.path or "", Options(**said))
-
-    def hand_to(self, job_id: int | None) -> None:
-        if self.upload:
-            uploads.hand_to_job(site(), self.upload, job_id)
+        if self.upload and not self.path:
+            return intake.survey_upload(site(), self.upload, user().name, self.options)
+        if self.upload or not self.path:
+            raise Refusal("Give either an upload or a path.")
+        if site().settings.home.is_relative_to(confine(site(), self.path)):
+            raise Refusal(f"{self.path} holds Papilla's own home. Choose a folder within it.")
+        return intake.survey_folder(site(), self.path, self.options)
 
 
 class FileName(Query):

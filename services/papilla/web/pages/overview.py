@@ -14,6 +14,7 @@ from papilla.schema.models import aliased
 from papilla.web.context import user
 from papilla.web.pages.area import Pages
 from papilla.web.pages.datasets import with_covers
+from papilla.web.specification import body_of
 
 pages = Pages("overview")
 
@@ -49,10 +50,7 @@ def reference(session: Session) -> Json:
     for path, operations in sorted(document["paths"].items()):
         for method, operation in operations.items():
             fields = {each["name"]: each["schema"] for each in operation["parameters"]}
-            content = operation.get("requestBody", {}).get("content", {})
-            if body := content.get("application/json"):
-                name = body["schema"]["$ref"].rpartition("/")[2]
-                fields |= document["components"]["schemas"][name]["properties"]
+            fields |= body_of(document, operation).get("properties", {})
             call = {"method": method.upper(), "path": path, "fields": fields}
             areas[operation["tags"][0]].append(operation | call)
     return {"areas": areas}

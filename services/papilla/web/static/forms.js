@@ -41,9 +41,7 @@ export function explain(form, fault) {
   };
   const invalid = Object.entries(fault.fields ?? {});
   const text = invalid.map(([name, why]) => `${labelOf(name) ?? name}: ${why}.`).join(" ");
-  return (text || fault.message)
-    .replace(/--([a-z]+)/g, (flag, name) => labelOf(name) ?? flag)
-    .replace(/ `papilla [^`]*` (shows|puts) [^.]*\./, "");
+  return (text || fault.message).replace(/--([a-z]+)/g, (flag, name) => labelOf(name) ?? flag);
 }
 
 function complain(form, fault) {

@@ -8,7 +8,7 @@ import numpy as np
 
 from papilla.imaging import pictures
 from papilla.imaging.features import amfm
-from papilla.imaging.outcomes import NoResult
+from papilla.imaging.outcomes import NoResult, Unreadable
 from papilla.imaging.vessels.region import region_view
 from papilla.jobs.store import intermediate_path
 from papilla.operations.measurement import layers
@@ -39,10 +39,9 @@ class _ViewedCase(StoredCase):
 @contextmanager
 def opened_case(site: Site, photograph: Photograph, choices: Choices) -> Iterator[StoredCase]:
     """The photograph's stages on demand. What has to be computed is kept for jobs to use."""
-    if photograph.sha256 is None:
-        raise NotFound(f"{photograph.file} could not be read: {photograph.problem}.")
+    sha256 = _original_of(photograph)
     with _computing:
-        case = _ViewedCase(site, photograph.sha256, choices)
+        case = _ViewedCase(site, sha256, choices)
         try:
             yield case
         finally:
@@ -69,7 +68,7 @@ def close_up(site: Site, photograph: Photograph, recipe: Recipe) -> bytes:
     Where no disc is found, it is the thumbnail.
     """
     stage = VESSELS if VESSELS.name in recipe.versions else DISC
-    choices, sha256 = recipe.choices(photograph.disc), photograph.sha256 or ""
+    choices, sha256 = recipe.choices(photograph.disc), _original_of(photograph)
 
     def draw() -> bytes:
         try:
@@ -110,6 +109,12 @@ def layer(site: Site, photograph: Photograph, disc_method: str, name: str, bands
             return layers.levels_png(np.array(case[VESSELS]["levels"]), valid)
         estimate = amfm.maps(case[REGION]["green"], valid, bands)[amfm.ESTIMATES.index(name)]
     return layers.map_png(estimate, valid, cyclic=name == "angle")
+
+
+def _original_of(photograph: Photograph) -> str:
+    if photograph.sha256 is None:
+        raise Unreadable(f"{photograph.file} could not be read: {photograph.problem}")
+    return photograph.sha256
 
 
 def _choices(photograph: Photograph, disc_method: str) -> Choices:
