@@ -3,11 +3,15 @@
 import os
 import re
 import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from papilla.operations.demo import write_cohort
+from papilla.operations.measurement.viewing import THUMBNAIL
 from tests.web.dashboards import PASSWORD
 from tests.web.serving import start_up
 
@@ -15,18 +19,24 @@ PATIENCE = 180_000  # ms; a first run compiles kernels
 
 
 @pytest.fixture
-def page():
+def faults():
+    """The browser's errors. A breach of the content security policy would be among them."""
+    yield (logged := [])
+    assert logged == []
+
+
+@pytest.fixture
+def page(faults):
     chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
     if not chromium:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("no chromium on the PATH")
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
-        page, faults = playwright.chromium.launch(executable_path=chromium).new_page(), []
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
         page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: faults.append(line.text) if line.type == "error" else None)
         yield page
-    assert faults == []  # a breach of the content security policy would be among them
 
 
 def tab_to(page, control):
@@ -57,15 +67,35 @@ def expect_heading(page, text):
     page.wait_for_load_state()
 
 
+def become_admin(page, deployment):
+    page.goto(start_up(deployment)[2])
+    enter(page, {"Name": "lead", "Password": PASSWORD, "Once more": PASSWORD})
+    expect_heading(page, "Overview")
+
+
+def open_form(page):
+    press(page, "link", "Add a dataset")
+    expect_heading(page, "Add photographs")
+
+
+def drop(page, path):
+    """As the desktop does, so that the page gets real entries of the file system."""
+    box = page.locator("[data-dropzone]").bounding_box()
+    dragged = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+    where = {"x": box["x"] + 20, "y": box["y"] + 20, "data": dragged}
+    devtools = page.context.new_cdp_session(page)
+    for kind in ("dragEnter", "dragOver", "drop"):
+        devtools.send("Input.dispatchDragEvent", where | {"type": kind})
+
+
 @pytest.mark.slow
 def test_a_researcher_does_the_whole_job_by_keyboard(laptop, page, edema_cohort, tmp_path):
-    page.goto(start_up(laptop)[2])
-    enter(page, {"Name": "lead", "Password": PASSWORD, "Once more": PASSWORD})
+    become_admin(page, laptop)
     press(page, "button", "Log out")
     expect_heading(page, "Log in")
     enter(page, {"Name": "lead", "Password": PASSWORD})
 
-    press(page, "link", "Add a dataset")
+    open_form(page)
     tab_to(page, chooser := page.get_by_label("Choose a folder"))
     chooser.set_input_files(edema_cohort)
     expect(page.locator("#preview")).to_contain_text("12 positive")
@@ -81,7 +111,7 @@ def test_a_researcher_does_the_whole_job_by_keyboard(laptop, page, edema_cohort,
     chooser.set_input_files(next(write_cohort(tmp_path, "edema", 1, 500).glob("edema/*.jpg")))
     press(page, "button", "Score the photographs")
     expect(page.get_by_role("row").last).to_contain_text(re.compile(r"synthetic-501.jpg[\s\S]*%"))
-    page.wait_for_function("() => document.querySelector('tbody img').naturalWidth > 0")
+    expect(page.locator("tbody img")).to_have_js_property("naturalWidth", THUMBNAIL)
 
     press(page, "link", "synthetic-501.jpg")
     expect(page.locator("#disc-facts")).to_contain_text("Found at")
@@ -96,3 +126,63 @@ def test_a_researcher_does_the_whole_job_by_keyboard(laptop, page, edema_cohort,
     assert moved > before
     expect(page.locator("#disc-facts")).to_contain_text(re.compile("Placed by a .* 120 pixels"))
     expect(page.locator("#scores")).to_contain_text("edema:1")
+
+
+@pytest.mark.slow
+def test_a_dropped_folder_arrives_whole(laptop, page, faults, edema_cohort, tmp_path):
+    folder = shutil.copytree(edema_cohort, tmp_path / "clinic é")
+    for number in range(300):  # Chromium lists a folder a hundred entries at a time
+        (folder / "normal" / f".{number}").touch()
+    (empty := tmp_path / "empty").mkdir()
+    become_admin(page, laptop)
+    open_form(page)
+
+    drop(page, empty)
+    expect(page.locator("#toast")).to_contain_text("no files")
+    for length in (1, 2):
+        (tmp_path / "eye.jpg").write_bytes(bytes(length))
+        drop(page, tmp_path / "eye.jpg")
+        expect(page.locator(".sending")).to_contain_text("Sent 1 file.")
+    expect(page.locator(".sending")).to_contain_text("replaced another of the same name")
+    expect(page.locator("#preview")).to_contain_text("1 photograph")
+    press(page, "button", "Start again")
+
+    refusals = [{"status": 400, "json": {"status": 400, "error": "The disk is full."}}]
+    page.route(
+        "**/files?*", lambda put: put.fulfill(**refusals.pop()) if refusals else put.continue_()
+    )
+    drop(page, folder)
+    press(page, "button", "Try again")
+    expect(page.locator("#preview")).to_contain_text("24 photographs")
+    assert "400" in faults.pop()
+    press(page, "button", "Add the photographs")
+    expect(page.get_by_role("navigation", name="Dataset")).to_be_visible()
+    expect(page.locator("#heading")).to_contain_text(
+        re.compile(r"clinic é[\s\S]*12 positive 12 neg")
+    )
+
+
+@pytest.mark.slow
+def test_urls_are_fetched_from_a_host_that_an_admin_allows(laptop, page, edema_cohort):
+    become_admin(page, laptop)
+    press(page, "link", "Administration")
+    press(page, "link", "Allowed sources")
+    enter(page, {"Host": "127.0.0.1"})
+    expect(page.get_by_role("button", name="Withdraw")).to_be_visible()
+    press(page, "link", "Datasets")
+    open_form(page)
+    handler = partial(SimpleHTTPRequestHandler, directory=edema_cohort)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        base = f"http://127.0.0.1:{server.server_port}"
+        eye = min(edema_cohort.glob("edema/*.jpg")).name
+        page.get_by_text("URLs", exact=True).click()
+        page.get_by_label("Dataset's name").fill("fetched")
+        page.get_by_label("Addresses").fill(f"url,edema\n{base}/edema/{eye},1\n{base}/absent.jpg,0")
+        expect(page.locator("#preview")).to_contain_text("2 photographs")  # the field has the focus
+        page.get_by_role("button", name="Add the photographs").click()
+        expect(page.get_by_role("navigation", name="Dataset")).to_be_visible()
+        server.shutdown()
+    expect(page.locator(".gallery img")).to_have_js_property("naturalWidth", THUMBNAIL)
+    press(page, "link", "Problems")
+    expect(page.get_by_role("row").last).to_contain_text(re.compile("absent.jpg.*404"))

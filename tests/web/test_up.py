@@ -31,13 +31,13 @@ def test_up_restarts_a_role_and_leaves_nothing_behind(laptop, ending):
 
     process, address, _ = start_up(laptop)
     assert address.startswith("http://127.0.0.1:")
-    eventually(has_worker)
+    eventually(has_worker, seconds=180)
     family = psutil.Process(process.pid).children(recursive=True)
     [web] = (role for role in psutil.Process(process.pid).children() if "web" in role.cmdline())
     web.kill()
     eventually(lambda: not psutil.pid_exists(web.pid))
-    assert is_healthy(address)
+    eventually(lambda: is_healthy(address), errors=OSError)  # a dying process may take the call
     family += psutil.Process(process.pid).children(recursive=True)
     process.send_signal(ending)
     assert process.wait(timeout=30) == (0 if ending == signal.SIGTERM else -ending)
-    eventually(lambda: not any(map(is_alive, family)), seconds=20)
+    eventually(lambda: not any(map(is_alive, family)))

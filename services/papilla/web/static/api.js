@@ -2,10 +2,11 @@
 
 export const csrfToken = document.querySelector("meta[name=csrf-token]").content;
 export const UNREACHABLE = "Papilla cannot be reached. Check that it is running, and try again.";
+const SESSION_ENDED = "Your session has ended. Reload the page to log in.";
 
 export class Fault extends Error {
   constructor(answer) {
-    super(answer.error);
+    super(answer.status === 401 ? SESSION_ENDED : answer.error);
     this.status = answer.status;
     this.fields = answer.fields ?? {};
   }
@@ -23,7 +24,6 @@ export async function call(method, url, body) {
   });
   if (response.status === 204) return {};
   const answer = await response.json().catch(() => ({ error: UNREACHABLE }));
-  if (response.status === 401) answer.error = "Your session has ended. Reload the page to log in.";
   if (!response.ok) throw new Fault(answer);
   return answer;
 }

@@ -23,11 +23,13 @@ async function fetchPart(url) {
 }
 
 export async function load(holder, url) {
-  const focused = document.activeElement.id;
   holder.ariaBusy = "true";
   try {
-    holder.replaceChildren(...(await fetchPart(url)).childNodes);
-    if (focused) document.getElementById(focused)?.focus();
+    const part = await fetchPart(url);
+    const focused = holder.contains(document.activeElement) && document.activeElement;
+    holder.replaceChildren(...part.childNodes);
+    const heir = focused && (document.getElementById(focused.id) ?? holder.querySelector("button"));
+    if (heir) heir.focus({ preventScroll: true });
   } catch (fault) {
     holder.replaceChildren(element("p", "notice bad", fault.message || UNREACHABLE));
   }

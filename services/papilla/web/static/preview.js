@@ -9,7 +9,13 @@ const confirm = document.getElementById("confirm");
 const form = confirm.form;
 const invitation = preview.firstElementChild;
 const nameField = form.elements.name;
+const urls = form.elements._urls;
+const TYPING_PAUSE = 600; // ms
 let latest = 0;
+let asked = null; // the choices of the latest preview, unless that failed
+let ready = false;
+let staging = Promise.resolve();
+let typing;
 let suggested = "";
 
 const capitalise = (text) => text[0].toUpperCase() + text.slice(1).replaceAll("_", " ");
@@ -49,33 +55,49 @@ function suggestName({ path }) {
   nameField.value = suggested = own.replace(/\.(zip|csv|txt)$/i, "").slice(0, 100).trim();
 }
 
+const byUrl = () => form.elements._way.value === "urls";
+
+function sourceOf() {
+  const { name, meaning, ...source } = fieldsOf(form);
+  return source;
+}
+
+function choices() {
+  const { upload, ...options } = sourceOf();
+  return JSON.stringify([byUrl() ? urls.value : upload, options]);
+}
+
+// What is confirmed must be what was previewed.
+const arm = () => (confirm.disabled = !ready || choices() !== asked);
+
 async function stageUrls() {
-  const { _urls: list } = form.elements;
-  const field = list.closest("fieldset").querySelector("[name=upload]");
-  if (list.value.trim()) field.value ||= await beginUpload();
-  if (field.value) await sendFile(field.value, "urls.csv", new Blob([list.value]));
+  const field = urls.closest("fieldset").querySelector("[name=upload]");
+  field.value ||= await beginUpload();
+  await sendFile(field.value, "urls.csv", new Blob([urls.value]));
 }
 
 async function update() {
+  if (choices() === asked) return;
   const turn = ++latest;
-  let shown = [invitation];
-  let ready = false;
-  confirm.disabled = true;
+  let [shown, found] = [[invitation], null];
+  [asked, ready] = [choices(), false];
+  arm();
   try {
-    if (form.elements._way.value === "urls") await stageUrls();
-    const { name, meaning, ...source } = fieldsOf(form);
-    if (source.upload || source.path) {
+    if (byUrl() ? urls.value.trim() : sourceOf().upload || sourceOf().path) {
       preview.replaceChildren(element("p", "quiet", "Looking at the files…"));
-      suggestName(source);
-      shown = describe(await call("POST", "/api/v1/previews", source));
-      ready = true;
+      // In turn, so that an earlier list cannot overwrite a later one.
+      if (byUrl()) await (staging = staging.then(stageUrls, stageUrls));
+      else suggestName(sourceOf());
+      shown = describe((found = await call("POST", "/api/v1/previews", sourceOf())));
     }
   } catch (fault) {
     shown = [element("p", "notice bad", explain(form, fault))];
   }
   if (turn !== latest) return;
   preview.replaceChildren(...shown);
-  confirm.disabled = !ready;
+  ready = Boolean(found);
+  if (!ready) asked = null;
+  arm();
 }
 
 function showWay() {
@@ -90,16 +112,12 @@ form.addEventListener("change", ({ target }) => {
 });
 
 form.addEventListener("input", async ({ target }) => {
-  // What is confirmed must be what was previewed.
-  if (!["name", "meaning"].includes(target.name)) confirm.disabled = true;
+  arm();
+  clearTimeout(typing);
+  if (target === urls) typing = setTimeout(update, TYPING_PAUSE);
   if (target.name !== "path") return;
   const { items } = await call("GET", `/api/v1/folders?${new URLSearchParams({ path: target.value })}`);
   target.list.replaceChildren(...items.map(({ path }) => new Option("", path)));
-});
-
-// An edit that is undone fires no change.
-form.addEventListener("focusout", ({ target }) => {
-  if (confirm.disabled && preview.querySelector(".figure") && target.name) update();
 });
 
 showWay();

@@ -1,6 +1,6 @@
 // Drop zones. Files are sent a few at a time to an upload, whose id then stands in the form.
 
-import { Fault, UNREACHABLE, call, count, csrfToken } from "./api.js";
+import { Fault, UNREACHABLE, call, count, csrfToken, toast } from "./api.js";
 
 const AT_ONCE = 4;
 const TRIES = 3;
@@ -52,6 +52,7 @@ const size = (bytes) =>
 class Dropzone {
   waiting = [];
   sizes = new Map(); // of every file, by name
+  replaced = new Set(); // names that came again with other contents
   bytes = 0;
   sent = 0;
 
@@ -59,8 +60,10 @@ class Dropzone {
     this.zone = zone;
     this.field = zone.querySelector("[name=upload]");
     this.panel = zone.querySelector(".sending");
-    [this.bar, this.status, this.again] = this.panel.children;
+    [this.bar, this.status] = this.panel.children;
+    [this.resume, this.again] = this.panel.querySelectorAll("button");
     this.field.value = "";
+    this.resume.onclick = () => this.sendAll();
     this.again.onclick = () => this.abandon();
     for (const chooser of zone.querySelectorAll("[type=file]")) {
       chooser.onchange = () => {
@@ -70,21 +73,30 @@ class Dropzone {
     }
     zone.ondragover = () => zone.classList.add("over");
     zone.ondragleave = () => zone.classList.remove("over");
-    zone.ondrop = async (event) => {
+    zone.ondrop = (event) => {
       zone.classList.remove("over");
-      this.add(await dropped(event.dataTransfer));
+      dropped(event.dataTransfer).then(
+        (files) => this.add(files),
+        () => toast("The browser could not read all of that, so none of it was sent.", true),
+      );
     };
     for (const kind of ["dragover", "drop"]) addEventListener(kind, (e) => e.preventDefault());
     addEventListener("beforeunload", (event) => this.busy && event.preventDefault());
   }
 
-  async add(files) {
-    for (const [name, file] of files.filter(([name]) => !HIDDEN.test(name))) {
+  add(files) {
+    const wanted = files.filter(([name]) => !HIDDEN.test(name));
+    if (!wanted.length) return toast("There are no files in that.", true);
+    for (const [name, file] of wanted) {
+      if ((this.sizes.get(name) ?? file.size) !== file.size) this.replaced.add(name);
       this.waiting.push([name, file]);
       this.sizes.set(name, file.size);
       this.bytes += file.size;
     }
-    if (this.busy || !this.waiting.length) return;
+    if (!this.busy) this.sendAll();
+  }
+
+  async sendAll() {
     this.busy = true;
     this.fault = null;
     this.announce("");
@@ -98,9 +110,9 @@ class Dropzone {
 
   async drain() {
     while (this.waiting.length && !this.fault) {
-      const next = this.waiting.pop();
+      const next = this.waiting.shift();
       await this.send(...next).catch((fault) => {
-        this.waiting.push(next);
+        this.waiting.unshift(next);
         this.fault ??= fault;
       });
     }
@@ -129,13 +141,21 @@ class Dropzone {
     const files = count(this.sizes.size, "file");
     this.panel.hidden = false;
     this.again.hidden = this.busy;
+    this.resume.hidden = this.busy || !this.fault;
     this.bar.value = this.bytes ? this.sent / this.bytes : 0;
     this.bar.className = this.fault ? "failed" : this.busy ? "" : "done";
     this.status.textContent =
       this.fault?.message ??
       (this.busy
         ? `Sending ${files}: ${size(this.sent)} of ${size(this.bytes)}`
-        : `Sent ${files} (${size(this.bytes)}). You can add more.`);
+        : `Sent ${files}. ${this.advice()}`);
+  }
+
+  advice() {
+    if (!this.replaced.size) return "You can add more.";
+    const [example] = this.replaced;
+    const replaced = `${count(this.replaced.size, "file")} replaced another of the same name`;
+    return `${replaced}, such as ${example}. To keep both, start again with their folders.`;
   }
 
   announce(upload) {
@@ -151,6 +171,7 @@ class Dropzone {
   abandon() {
     if (this.upload) call("DELETE", `/api/v1/uploads/${this.upload}`).catch(() => {});
     Object.assign(this, { upload: null, waiting: [], sizes: new Map(), bytes: 0, sent: 0 });
+    this.replaced.clear();
     this.panel.hidden = true;
     this.announce("");
   }
