@@ -36,6 +36,9 @@ def measure(shared: Path, large: bool = False) -> dict[str, Any]:
         figures: dict[str, Any] = {
             "300 x 1248": _evaluate(paper, Protocol()),
             "1000 x 27": _evaluate(synthetic_table(1000, 27), Protocol()),
+            "1000 x 1248, barely separable": {
+                "outer_fold_seconds": _timed(fit_fold, _tangled(1000, 1248), Protocol(), SEED, 0)[0]
+            },
             "metrics of 100000 rows": _assess(synthetic_table(100_000, 1)),
         }
         ours = figures["300 x 1248"]
@@ -59,6 +62,15 @@ def synthetic_table(rows: int, features: int) -> Table:
     values = causes @ generator.normal(size=(causes.shape[1], features)) / causes.shape[1] ** 0.5
     values += generator.normal(0, 0.5, values.shape)
     return Table(values, labels, np.arange(rows), [f"amfm_{i}" for i in range(features)])
+
+
+def _tangled(rows: int, features: int) -> Table:
+    """The SVM's worst case: arbitrary labels, and a spectrum that falls like the NVD features'."""
+    generator = np.random.default_rng(SEED)
+    causes = generator.normal(size=(rows, features)) * 0.99 ** np.arange(features)
+    values = causes @ generator.normal(size=(features, features))
+    names = [f"amfm_{i}" for i in range(features)]
+    return Table(values, np.arange(rows) % 2 == 0, np.arange(rows), names)
 
 
 def _timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:

@@ -27,8 +27,8 @@ def fit_familiarity(values: Floats, folds: list[Integers], seed: int) -> Familia
 
 def _fit_shape(values: Floats, seed: int) -> tuple[Scaling, Familiarity]:
     """Probabilistic PCA (Tipping and Bishop, 1999), with no limit yet."""
-    scaling = Scaling.fit(values)
-    softened = soften(scaling.apply(values))
+    scaling, scaled = Scaling.fit(values)
+    softened = soften(scaled)
     rows, width = softened.shape
     count = max(1, min(MOST_AXES, rows // ROWS_PER_AXIS, width // 2))
     singular, axes = _principal_axes(softened, count, seed)

@@ -45,8 +45,9 @@ class _Solver:
 
     def __init__(self, inputs: Floats, labels: Flags, weights: Floats) -> None:
         self.design, self.weights = Design(inputs, labels), weights
-        self.terms = np.zeros(inputs.shape[1] + 1)
-        self.margins, self.duals = np.zeros(len(inputs)), np.zeros(len(inputs))
+        self.terms: Floats = np.zeros(inputs.shape[1] + 1)
+        self.margins: Floats = np.zeros(len(inputs))
+        self.duals: Floats = np.zeros(len(inputs))
 
     def pivot(self, cost: float) -> None:
         """Take whole steps, moving every misplaced row onto the margin or off it at once.
@@ -77,7 +78,7 @@ class _Solver:
             duals = pull.clip(0, self.weights)
             step, descent = self._newton(self.terms, duals, duals == pull, cost, width)
             move = self.design.times(step)
-            length = self._search(pull, move, width, ridge * step, step, descent @ step)
+            length = self._search(pull, move, width, ridge * step, step, float(descent @ step))
             self.terms = self.terms + length * step
             self.margins = self.margins + length * move
             pull = self.duals + (1 - self.margins) / width

@@ -76,11 +76,11 @@ def fit_model(table: Table, protocol: Protocol, seed: int) -> Model:
 
 def _train(table: Table, protocol: Protocol, seed: int) -> _Trained:
     folds = inner_folds(table.labels, table.groups, protocol, seed)
-    scaling = Scaling.fit(table.values, protocol.clip)
+    scaling, scaled = Scaling.fit(table.values, protocol.clip)
     scorers, held_out, chosen = [], [], {}
     for name, classifiers in candidates(table, protocol).items():
         best, scores = _search(classifiers, table, folds, protocol.clip)
-        scorers.append(best.path(scaling.apply(table.values), table.labels)[-1])
+        scorers.append(best.path(scaled, table.labels)[-1])
         held_out.append(scores)
         chosen[f"{name}_c"] = float(best.costs[-1])
         if best.kind == "gaussian":
@@ -107,10 +107,8 @@ def _search(
     """The classifier with the best mean AUC, ending at its best C, and its held-out scores."""
     scores, merits = [], []
     for held_out in folds:
-        training = np.delete(table.values, held_out, axis=0)
-        labels = np.delete(table.labels, held_out)
-        scaling = Scaling.fit(training, clip)
-        scaled, unseen = scaling.apply(training), scaling.apply(table.values[held_out])
+        scaling, scaled = Scaling.fit(np.delete(table.values, held_out, axis=0), clip)
+        labels, unseen = np.delete(table.labels, held_out), scaling.apply(table.values[held_out])
         grid = [scorer for classifier in classifiers for scorer in classifier.path(scaled, labels)]
         distinct = {scorer: scorer.score(unseen) for scorer in set(grid)}
         aucs = {scorer: auc(table.labels[held_out], own) for scorer, own in distinct.items()}

@@ -37,5 +37,5 @@ def regress(
         total = (np.logaddexp(0, log_odds) - targets * log_odds).sum() + pull @ slopes / 2
         return total / len(inputs), np.append(errors @ inputs + pull, errors.sum()) / len(inputs)
 
-    bounds = least_slope and [(least_slope, None)] * inputs.shape[1] + [(None, None)]
+    bounds = [(least_slope, None)] * inputs.shape[1] + [(None, None)] if least_slope else None
     return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=STOPPING).x

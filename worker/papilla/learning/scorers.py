@@ -25,21 +25,25 @@ class Scaling:
     clip: float | None
 
     @classmethod
-    def fit(cls, values: Floats, clip: float | None = None) -> "Scaling":
-        centred = values.astype(np.float64)
-        centred -= (mean := centred.mean(axis=0))
-        spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(values))
-        return cls(mean, np.where(spread > ROUNDING * np.abs(mean), spread, 1.0), clip)
+    def fit(cls, values: Floats, clip: float | None = None) -> tuple["Scaling", Floats]:
+        """The scaling, and the values under it."""
+        scaled = values.astype(np.float64)
+        scaled -= (mean := scaled.mean(axis=0))
+        spread = np.sqrt(np.einsum("ij,ij->j", scaled, scaled) / len(values))
+        scaling = cls(mean, np.where(spread > ROUNDING * np.abs(mean), spread, 1.0), clip)
+        scaled /= scaling.scale
+        return scaling, scaling._clipped(scaled)
 
     def apply(self, values: Floats) -> Floats:
-        scaled = self.standardise(values)
-        return scaled if self.clip is None else scaled.clip(-self.clip, self.clip, out=scaled)
+        return self._clipped(self.standardise(values))
 
     def standardise(self, values: Floats) -> Floats:
-        scaled = values.astype(np.float64)
-        scaled -= self.mean
+        scaled = values - self.mean
         scaled /= self.scale
         return scaled
+
+    def _clipped(self, scaled: Floats) -> Floats:
+        return scaled if self.clip is None else scaled.clip(-self.clip, self.clip, out=scaled)
 
 
 @dataclass(frozen=True, eq=False)

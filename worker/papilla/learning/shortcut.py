@@ -108,8 +108,8 @@ def _cross_predict(values: Floats, labels: Flags, folds: Integers) -> Floats:
     classifier = Classifier("logistic", np.arange(values.shape[1]), np.ones(1))
     for fold in np.unique(folds):
         held_out = folds == fold
-        scaling = Scaling.fit(values[~held_out])
-        [scorer] = classifier.path(scaling.apply(values[~held_out]), labels[~held_out])
+        scaling, scaled = Scaling.fit(values[~held_out])
+        [scorer] = classifier.path(scaled, labels[~held_out])
         # Rounded, since BLAS can give equal rows scores that differ in the last bit.
         guesses[held_out] = scorer.score(scaling.apply(values[held_out])).round(9)
     return guesses
