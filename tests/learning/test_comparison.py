@@ -54,13 +54,18 @@ def test_only_a_challenger_that_clears_the_margin_passes():
     assert not verdict(labels, good, poor, margin=0.3)["passed"]
     assert "does not clear" in verdict(labels, poor, good)["reason"]
     assert not verdict(labels, good, good)["passed"]
-    assert verdict(labels, good, good, margin=-0.01)["passed"]
+    assert verdict(labels, good, good, margin=-0.02)["passed"]
 
 
 def test_an_equal_challenger_rarely_passes_by_luck():
     generator, labels = np.random.default_rng(0), np.arange(40) < 12
     pairs = generator.normal(size=(100, 2, 40)) + labels
     assert sum(verdict(labels, *pair)["passed"] for pair in pairs) <= 6
+
+
+def test_two_perfect_scores_on_a_small_holdout_do_not_show_that_neither_is_worse():
+    labels = np.arange(50) < 10
+    assert not verdict(labels, labels * 0.9, labels * 0.8, margin=-0.02)["passed"]
 
 
 def test_too_few_positives_never_pass():

@@ -97,6 +97,25 @@ def test_a_perfect_score_on_few_cases_is_not_certain():
     assert metrics["auc_ci"][0] < 0.9
 
 
+def test_one_error_in_many_cases_is_not_certain():
+    labels = np.arange(200) < 60
+    probabilities = np.where(labels, 0.9, np.linspace(0.1, 0.4, 200))
+    probabilities[0] = 0.35
+    metrics = assessed(labels, probabilities)
+    wilson = stats.binomtest(59, 60).proportion_ci(method="wilson")
+    assert metrics["sensitivity_ci"][0] == pytest.approx(wilson.low, abs=1e-3)
+    assert metrics["auc_ci"][0] < 0.98  # three such errors, as the bootstrap allows, leave 0.988
+
+
+def test_a_rate_that_the_cases_are_too_few_to_show_has_no_value():
+    metrics = assessed(*scored(30, prevalence=1 / 3))
+    shown = [
+        [row["at"] for row in metrics[name] if row["value"] is not None]
+        for name in ("sensitivity_at_specificity", "specificity_at_sensitivity")
+    ]
+    assert shown == [[0.8, 0.9, 0.95], [0.8, 0.9]]
+
+
 def test_a_test_set_of_one_class_has_what_can_be_known():
     metrics = assessed(np.zeros(40, bool), np.linspace(0, 0.55, 40))
     assert metrics["specificity"] == 0.9

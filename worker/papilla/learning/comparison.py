@@ -14,6 +14,8 @@ from papilla.learning.table import Flags, Floats, Integers
 from papilla.schema.errors import Refusal
 
 FEWEST_CASES = 2
+# How far one case that the two models rank differently may move its share of the AUC.
+ONE_DISAGREEMENT = 0.5
 
 
 def compare(
@@ -77,9 +79,12 @@ def auc_difference(
     """The first AUC less the second, with a 95% interval; given `parts`, their mean AUCs.
 
     The paired bootstrap is too narrow on few cases, so the interval covers DeLong's width too.
+    Both shrink to nothing when the models agree on every case, as two good ones often do on a
+    small holdout. So the standard error is at least what one disagreement would give.
     """
     labels, groups = np.asarray(labels, bool), np.asarray(groups)
-    half_width = Z * delong(labels, groups, first, second)["standard_error"]
+    error = delong(labels, groups, first, second)["standard_error"]
+    half_width = Z * max(error, ONE_DISAGREEMENT / min(count_cases(labels, groups)))
     parts = parts or [np.arange(len(labels))]
     one, other = (mean_auc(labels, np.asarray(scores), parts) for scores in (first, second))
     statistics = {"difference": lambda weights: one(weights) - other(weights)}

@@ -8,19 +8,14 @@ import numpy as np
 
 from papilla.learning import curves
 from papilla.learning.folds import CASES_PER_FOLD, count_cases
-from papilla.learning.intervals import (
-    FEW_CASES,
-    Statistic,
-    auc_interval,
-    bootstrap,
-    proportion_interval,
-)
+from papilla.learning.intervals import Statistic, auc_interval, bootstrap, proportion_interval
 from papilla.learning.ranking import Ranking, auc
 from papilla.learning.table import Flags, Floats, Integers
 from papilla.schema.errors import Refusal
 
 METRICS = ("auc", "average_precision", "accuracy", "sensitivity", "specificity")
 FIXED_RATES = np.array([0.8, 0.9, 0.95, 0.99])
+FEW_CASES = 30
 # A sheet can name a different camera on every row.
 MOST_STRATA = 30
 
@@ -187,6 +182,7 @@ def _share(correct: Flags, among: Flags) -> Statistic:
 def _at_fixed_rates(
     labels: Flags, groups: Integers, scores: Floats, seed: int
 ) -> list[dict[str, Any]]:
+    """A rate has no value if the cases are so few that a single error would fall short of it."""
     positives, negatives = count_cases(labels, groups)
     if not (positives and negatives):
         return []
@@ -195,6 +191,8 @@ def _at_fixed_rates(
     rates = bootstrap(statistics, labels, groups, seed)["rates"]
     return [
         {"at": at, "value": float(resampled[0]), "ci": proportion_interval(resampled, positives)}
+        if negatives >= round(1 / (1 - at))
+        else {"at": at, "value": None, "ci": None}
         for at, resampled in zip(FIXED_RATES.tolist(), rates.T, strict=True)
     ]
 

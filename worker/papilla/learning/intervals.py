@@ -12,8 +12,8 @@ FEWEST_RESAMPLES = 200
 # Rows times resamples. A cohort large enough to get fewer resamples has narrow intervals anyway.
 RESAMPLING_BUDGET = 10_000_000
 BATCH_CELLS = 100_000
-# Below this many cases the percentile bootstrap is too narrow.
-FEW_CASES = 30
+# With fewer cases than this right, or fewer wrong, the percentile bootstrap is too narrow.
+FEW_OUTCOMES = 15
 
 Statistic = Callable[[Floats], Floats]
 
@@ -56,9 +56,9 @@ def auc_interval(resampled: Floats, positives: int, negatives: int) -> list[floa
 
 
 def _widen(resampled: Floats, cases: int, variance: Callable[[Floats], Floats]) -> list[float]:
-    """Resampling a few cases, or ones without a single error, would claim a false certainty."""
+    """Resampling a few cases, or many with only a few errors, would claim a false certainty."""
     estimate, low, high = resampled
-    if cases < FEW_CASES or np.isclose(low, high):
+    if cases * min(estimate, 1 - estimate) < FEW_OUTCOMES or np.isclose(low, high):
         candidates = np.linspace(0, 1, 10_001)
         plausible = candidates[(candidates - estimate) ** 2 <= Z**2 * variance(candidates)]
         low, high = plausible.min(initial=low), plausible.max(initial=high)
