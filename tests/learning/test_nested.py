@@ -14,7 +14,6 @@ from sklearn.svm import SVC
 
 from papilla.learning.evaluation import gather
 from papilla.learning.nested import cross_validate, fit_fold, fit_model
-from papilla.learning.protocol import for_features
 from papilla.learning.table import Table
 from papilla.schema.errors import Refusal
 from tests.learning.cohorts import QUICK, cohort
@@ -94,21 +93,21 @@ def test_the_gaussian_kernel_finds_a_ring_that_the_linear_one_cannot():
 @pytest.mark.parametrize(("signal", "noise"), [("glcm", "deep"), ("deep", "amfm")])
 def test_a_wide_family_of_noise_does_not_drown_the_other(signal, noise):
     table = cohort(200, **{signal: (5, 2.5), noise: (300, 0)})
-    alone = held_out_auc(table, for_features(QUICK, "deep" if signal == "deep" else "paper"))
-    assert held_out_auc(table, for_features(QUICK, "combined")) > alone - 0.015 > 0.9
+    alone = held_out_auc(table, replace(QUICK, features="deep" if signal == "deep" else "paper"))
+    assert held_out_auc(table, replace(QUICK, features="combined")) > alone - 0.015 > 0.9
 
 
 def test_combined_beats_either_half_when_each_knows_something():
     table = cohort(400, glcm=(5, 1.5), deep=(20, 1.7))
     paper, deep, combined = (
-        held_out_auc(table, for_features(QUICK, name)) for name in ("paper", "deep", "combined")
+        held_out_auc(table, replace(QUICK, features=name)) for name in ("paper", "deep", "combined")
     )
     assert combined > max(paper, deep) + 0.03
 
 
 def test_deep_features_must_be_in_the_table():
     with pytest.raises(Refusal, match="no deep features"):
-        fit_model(cohort(40), for_features(QUICK, "combined"), 0)
+        fit_model(cohort(40), replace(QUICK, features="combined"), 0)
 
 
 def test_a_rare_finding_is_still_ranked_and_found():

@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from papilla.learning.protocol import Protocol, for_features
+from papilla.learning.protocol import Protocol
 from papilla.schema.errors import Refusal
 
 
 def test_a_protocol_survives_json():
-    protocol = for_features(Protocol(5, 4, select=27, target_sensitivity=0.9), "combined")
+    protocol = Protocol(5, 4, "combined", select=27, target_sensitivity=0.9)
     assert Protocol.from_json(json.loads(json.dumps(protocol.to_json()))) == protocol
 
 

@@ -32,6 +32,8 @@ def test_times_follow_the_zone_and_survive_a_change_of_clocks():
     # 02:30 does not exist on 28 March, and comes twice on 31 October.
     assert times("30 2 * * *", "2027-03-27T12:00Z") == ["2027-03-28T01:00", "2027-03-29T00:30"]
     assert times("30 2 * * *", "2027-10-30T12:00Z") == ["2027-10-31T00:30", "2027-11-01T01:30"]
+    # Fired late, or saved, during the second 02:10: that night's 02:30 is over.
+    assert times("30 2 * * *", "2027-10-31T01:10Z")[0] == "2027-11-01T01:30"
 
 
 @pytest.mark.parametrize(
@@ -41,6 +43,7 @@ def test_times_follow_the_zone_and_survive_a_change_of_clocks():
         ("--cron", "0 0 31 2 *", "not a cron time"),
         ("--timezone", "Mars/Olympus", "no time zone"),
         ("--holdout", "0.9", "from 0.05 to 0.5"),
+        ("--where", "training", "not a condition"),
         ("--dataset", "nothing", "no dataset"),
     ],
 )
@@ -55,6 +58,19 @@ def test_editing_changes_only_what_is_given(trained):
     assert trained.call("schedule", "edit", "weekly", "--margin", 0.02) == before | {"margin": 0.02}
     assert trained.call("schedule", "edit", "weekly", "--pause")["next_at"] is None
     assert fire_due(trained.site, utc_now() + timedelta(days=30)) == []
+
+
+def test_an_edit_drops_the_choices_that_it_displaces(trained):
+    trained.call(*WEEKLY, "--sensitivity", 0.9, "--where", "split=training")
+    with trained.site.database.write() as session:
+        schedule = session.scalars(select(Schedule)).one()
+        schedule.request = schedule.request | {"features": "deep", "encoder": "some/encoder"}
+    changes = ("--specificity", 0.8, "--features", "paper", "--where", "")
+    now = trained.call("schedule", "edit", "weekly", *changes)["training"]
+    chosen = [
+        now[name] for name in ("target_sensitivity", "target_specificity", "encoder", "where")
+    ]
+    assert chosen == [None, 0.8, None, []]
 
 
 def test_rival_schedulers_fire_missed_runs_once_and_never_overlap(deployment, edema_cohort):
@@ -152,6 +168,10 @@ def test_a_schedule_promotes_a_better_model_holds_a_spoiled_one_and_rolls_back(l
     assert "does not clear" in spoiled["reason"]
     assert side(TEST, 1) < side(TEST, 2) == side(TEST, 3)
     assert not side(TEST, 1, 2, 3) & side(TRAINING, 1, 2, 3)
+
+    clinic.relabel(trained_on, label=lambda number: number % 2)  # a change, if only back
+    restored, _ = fire()
+    assert (restored["outcome"], restored["challenger"]) == ("held", "edema:2")
 
     shutil.rmtree(clinic.folder)
     failed, _ = fire()

@@ -47,6 +47,9 @@ def _run_line(run: Result) -> str:
 def _schedule_lines(result: Result) -> Iterator[str]:
     training = result["training"]
     yield f"{result['schedule']}: trains {training['finding']} on {', '.join(training['datasets'])}"
+    chosen = ("features", "encoder", "disc_method", "target_sensitivity", "target_specificity")
+    said = [f"{name.replace('_', ' ')} {training[name]}" for name in chosen if training[name]]
+    yield f"With: {', '.join([*said, *training['where']])}"
     yield f"When: {result['cron']} ({result['timezone']}); next {result['next_at'] or 'is paused'}"
     test = "Holdout {holdout_share:.0%}, at least {min_positives} positives, margin {margin:+g}"
     yield test.format(**result)
@@ -84,9 +87,10 @@ def add(
 @options.training
 @reports(_schedule_lines)
 def edit(name: str, **given: Any) -> Result:
-    """Change what is given, and leave the rest."""
+    """Change what is given, and leave the rest. `--where ''` removes the conditions."""
     from papilla.operations.scheduling.schedules import describe_schedule, edit_schedule
 
+    given["where"] = [condition for condition in given["where"] if condition]
     with console.open_site().database.write() as session:
         return describe_schedule(session, edit_schedule(session, name, _said(given)))
 

@@ -1,6 +1,6 @@
 """The choices that define how a model is fitted and evaluated."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from papilla.schema.errors import Refusal
@@ -67,8 +67,3 @@ class Protocol:
             return cls(**data)
         except TypeError as error:
             raise Refusal(f"This is not a protocol that this version can read: {error}") from error
-
-
-def for_features(protocol: Protocol, features: str) -> Protocol:
-    """A finding's protocol, applied to the `paper`, `deep` or `combined` features."""
-    return replace(protocol, features=features)

@@ -9,8 +9,9 @@ from sqlalchemy.orm import Session
 
 from papilla.imaging.outcomes import Unreadable
 from papilla.jobs.work import TRAINING_POOL, Work
-from papilla.learning.protocol import Protocol, for_features
+from papilla.learning.protocol import Protocol
 from papilla.operations.curation.cohorts import Entrant, label_meaning, labelled_cohort
+from papilla.operations.curation.filters import matching
 from papilla.operations.site import Site
 from papilla.pipeline.deep import pin_encoder
 from papilla.pipeline.finding import get_finding
@@ -44,7 +45,9 @@ class Request:
         if self.encoder and self.features == "paper":
             raise Refusal("An encoder is only for the deep and combined features.")
         vars(self).update(finding=get_finding(self.finding).name)
-        self.recipe, self.protocol  # noqa: B018 (refuse a wrong choice before any work is done)
+        # Refuse a wrong choice before any work is done, or any schedule saved.
+        self.recipe, self.protocol  # noqa: B018
+        matching([], [*self.where, *self.test_where], Entrant.columns)
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -57,7 +60,8 @@ class Request:
     @cached_property
     def protocol(self) -> Protocol:
         return replace(
-            for_features(get_finding(self.finding).protocol, self.features),
+            get_finding(self.finding).protocol,
+            features=self.features,
             target_sensitivity=self.target_sensitivity,
             target_specificity=self.target_specificity,
         )

@@ -48,8 +48,10 @@ def train_challenger(site: Site, claim: Claim, run_id: int) -> Done | Wait:
         training, holdout, place = holdouts.split(session, schedule, entrants, production)
     draft = draft_version(site, request, training, holdout, _author(schedule))
     with site.database.read() as session:
-        judged = select(ScheduleRun.id).filter_by(schedule_id=schedule.id, challenger_id=draft.id)
-        if session.scalar(judged.limit(1)):
+        judged = select(ScheduleRun.challenger_id).where(
+            ScheduleRun.schedule_id == schedule.id, ScheduleRun.challenger_id.is_not(None)
+        )
+        if session.scalar(judged.order_by(ScheduleRun.id.desc()).limit(1)) == draft.id:
             reason = f"Nothing has changed since {draft.name} was trained."
             return Done(
                 write=lambda session: _record(session, run_id, decision=SKIPPED, reason=reason)

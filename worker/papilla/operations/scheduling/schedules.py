@@ -53,7 +53,9 @@ def next_time(cron: str, timezone: str, after: datetime) -> datetime:
     try:
         if len(cron.split()) != 5:
             raise CronSimError("Five fields are needed")
-        return next(CronSim(cron, after.astimezone(ZoneInfo(timezone))))
+        times = CronSim(cron, after.astimezone(ZoneInfo(timezone)))
+        # In the hour that comes twice, the first that it offers may have passed an hour ago.
+        return next(time for time in times if time.timestamp() > after.timestamp())
     except (CronSimError, StopIteration) as error:
         cause = str(error) or "It never comes"
         raise Refusal(f"{cron!r} is not a cron time, such as '0 2 * * sun'. {cause}.") from None
@@ -78,12 +80,20 @@ def edit_schedule(session: Session, name: str, changes: Json) -> Schedule:
     lock(session, SCHEDULES_LOCK)
     schedule = get_schedule(session, name)
     terms = asdict(terms_of(schedule))
-    request = schedule.request | {key: changes[key] for key in changes.keys() - terms}
+    request = schedule.request | _displaced_by(changes)
+    request |= {key: changes[key] for key in changes.keys() - terms}
     if request["finding"] != schedule.request["finding"]:
         raise Refusal("A schedule keeps its finding. Add another schedule.")
     terms |= {key: changes[key] for key in changes.keys() & terms}
     _apply(session, schedule, Request(**request), Terms(**terms))
     return schedule
+
+
+def _displaced_by(changes: Json) -> Json:
+    """The earlier choices that cannot stand beside the new ones."""
+    targets = ("target_sensitivity", "target_specificity")
+    displaced = dict.fromkeys(targets if any(map(changes.get, targets)) else ())
+    return displaced | ({"encoder": None} if changes.get("features") == "paper" else {})
 
 
 def remove_schedule(session: Session, name: str) -> None:
