@@ -40,6 +40,7 @@ def test_rollback_walks_back_through_the_promotions(trained):
     with pytest.raises(Refusal, match="no earlier version"):
         trained.call("model", "rollback", "edema")
     assert trained.call("model", "show", "edema@production")["model"] == "edema:1"
+    assert len(trained.call("model", "list", "Edema")["models"]) == 3
     history = trained.call("model", "history", "edema")["history"]
     assert [move["reason"] for move in history] == [None, None, "try 2", "try 3", "try 1"]
     comparison = trained.call("model", "compare", "edema:1", "edema:2")

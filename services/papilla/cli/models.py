@@ -115,9 +115,7 @@ def report(name: str, file: Path) -> Result:
 def _comparison_lines(result: Result) -> Iterator[str]:
     low, high = result["difference_ci"]
     votes = result["mcnemar"]
-    yield "On {photographs} photographs ({positives} positive) that neither trained on:".format(
-        **result
-    )
+    yield "On {photographs} photographs ({positives} positive) that both held out:".format(**result)
     yield "  AUC {first_auc:.3f} for {first}, {second_auc:.3f} for {second}".format(**result)
     yield f"  Difference {result['difference']:+.3f}  (95% interval {low:+.3f} to {high:+.3f})"
     yield f"  DeLong's test: p = {result['delong']['p']:.3g}"

@@ -34,7 +34,7 @@ def measure(
 
     `steps` are from disc, vessels, edema and nvd; all by default. `disc` is x, y and diameter.
     """
-    return Steps(steps).measure(_case(photograph, Choices(disc_method, disc and tuple(disc))))
+    return Steps(steps).measure(_case(photograph, Choices(disc_method, _manual(disc))))
 
 
 def load_model(file: str | PathLike[str]) -> Detector:
@@ -50,7 +50,13 @@ def score(
     disc: tuple[float, float, float] | None = None,
 ) -> Score:
     """What `papilla predict` gives, with the probability at the model's prevalence or this one."""
-    return model.score_case(_case(photograph, model.recipe.choices(disc)), prevalence)
+    return model.score_case(_case(photograph, model.recipe.choices(_manual(disc))), prevalence)
+
+
+def _manual(disc: Sequence[float] | None) -> tuple[float, ...] | None:
+    if disc is not None and np.shape(disc) != (3,):
+        raise Refusal("Give a manual disc as three numbers: x, y and diameter, in pixels.")
+    return None if disc is None else tuple(map(float, disc))
 
 
 def _case(source: Source, choices: Choices) -> Case:

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from papilla.imaging.outcomes import OK, Declined, Unreadable
 from papilla.operations.paging import Page
+from papilla.pipeline.finding import get_finding
 from papilla.pipeline.recipe import Recipe
 from papilla.schema.base import Json
 from papilla.schema.models import (
@@ -31,7 +32,7 @@ def list_models(session: Session, finding: str | None = None) -> list[Json]:
     cross_validated = ModelVersion.metrics.and_(Metrics.scope == CROSS_VALIDATION)
     query = select(ModelVersion, Metrics.auc).join(cross_validated)
     if finding:
-        query = query.where(ModelVersion.finding == finding)
+        query = query.where(ModelVersion.finding == get_finding(finding).name)
     rows = session.execute(query.order_by(ModelVersion.created_at.desc()))
     aliases = aliases_by_model(session)
     return [_identity(v) | {"auc": auc, "aliases": aliases.get(v.id, [])} for v, auc in rows]

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from papilla.imaging.outcomes import OK
 from papilla.jobs.work import TRAINING_POOL, Work
 from papilla.learning.report import Excluded, render_analyses, render_report
-from papilla.operations.modelling.models import describe_model, lineage_of
+from papilla.operations.modelling.models import describe_model, lineage_of, metrics_of
 from papilla.operations.site import Site
 from papilla.pipeline.recipe import require_current
 from papilla.schema.models import (
@@ -37,7 +37,7 @@ def study_report(version: ModelVersion, study: Study) -> str:
 
 
 def model_report(session: Session, version: ModelVersion) -> str:
-    metrics = {row.scope: row.values for row in version.metrics}
+    metrics = metrics_of(version)
     own = (Member.model_id == version.id,)
     left_out = select(Member.status, Member.reason, Member.positive).where(
         *own, Member.role == TRAINING, Member.status != OK

@@ -4,6 +4,7 @@ from jinja2 import TemplateError
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from papilla.operations.modelling.models import metrics_of
 from papilla.operations.modelling.reports import model_report
 from papilla.operations.modelling.training import add_members
 from papilla.pipeline.model_file import MemberRecord, ModelFile
@@ -25,7 +26,7 @@ _SHARED = (
 def export_model(session: Session, version: ModelVersion) -> bytes:
     return ModelFile(
         name=version.name,
-        metrics={row.scope: row.values for row in version.metrics},  # type: ignore[misc]
+        metrics=metrics_of(version),  # type: ignore[arg-type]
         members=[MemberRecord.model_validate(row) for row in members_of(session, version.id)],
         **{name: getattr(version, name) for name in _SHARED},
     ).to_bytes()
