@@ -124,7 +124,9 @@ def test_a_moved_disc_is_scored_again_alone(full):
     assert after["explanation"] != before["explanation"]
     full.call("DELETE", f"{address}/disc")
     assert "measure_photograph" not in full.deployment.work()
-    assert full.get(address)["scores"][-1] == before
+    # The last bit depends on how many photographs are scored at once.
+    rounded = {name: pytest.approx(before[name]) for name in ("probability", "explanation")}
+    assert full.get(address)["scores"][-1] == before | rounded
 
 
 def test_features_stand_against_the_rest_of_the_cohort(full):

@@ -126,6 +126,7 @@ def test_a_researcher_does_the_whole_job_by_keyboard(laptop, page, edema_cohort,
     assert moved > before
     expect(page.locator("#disc-facts")).to_contain_text(re.compile("Placed by a .* 120 pixels"))
     expect(page.locator("#scores")).to_contain_text("edema:1")
+    expect(page.get_by_role("link", name="Worklist")).to_be_visible()
 
 
 @pytest.mark.slow
@@ -160,6 +161,11 @@ def test_a_dropped_folder_arrives_whole(laptop, page, faults, edema_cohort, tmp_
     expect(page.locator("#heading")).to_contain_text(
         re.compile(r"clinic é[\s\S]*12 positive 12 neg")
     )
+
+    press(page, "link", "Datasets")
+    open_form(page)
+    drop(page, folder)
+    expect(page.get_by_label("Dataset's name")).to_have_value("clinic é-2")
 
 
 @pytest.mark.slow

@@ -23,30 +23,26 @@ class FeatureTable(Measuring):
     every: bool = False
 
 
-def _scored(session: Session, photograph_id: int) -> Json:
+def _scored(session: Session, photograph_id: int, model: str | None) -> Json:
     photograph = corrections.photograph_by_id(session, photograph_id)
+    version = get_model(session, model) if model else None
+    finding = min(all_findings(), key=lambda name: name not in photograph.labels)
     return {
         "photograph": inspecting.describe_photograph(session, photograph),
         "rescoring": bool(corrections.rescoring_jobs(session, photograph_id)),
+        "neighbours": inspecting.neighbours(session, photograph, version),
+        "recipe": version.recipe if version else {"finding": finding, "disc_method": "default"},
     }
 
 
 @pages.page("/photographs/<int:photograph_id>", "photographs/show.html", SeenBy, audited=True)
 def open_photograph(session: Session, photograph_id: int, query: SeenBy) -> Json:
-    photograph = corrections.photograph_by_id(session, photograph_id)
-    if version := get_model(session, query.model) if query.model else None:
-        recipe = version.recipe
-    else:
-        finding = min(all_findings(), key=lambda name: name not in photograph.labels)
-        recipe = {"finding": finding, "disc_method": "default"}
-    around = inspecting.neighbours(session, photograph, version)
-    shown = {"recipe": recipe, "neighbours": around, "bands": COMBINATIONS}
-    return _scored(session, photograph_id) | shown
+    return _scored(session, photograph_id, query.model) | {"bands": COMBINATIONS}
 
 
-@pages.page("/photographs/<int:photograph_id>/scores", "photographs/scores.html", SeenBy)
+@pages.page("/photographs/<int:photograph_id>/scores", "photographs/rescored.html", SeenBy)
 def scores(session: Session, photograph_id: int, query: SeenBy) -> Json:
-    return _scored(session, photograph_id)
+    return _scored(session, photograph_id, query.model)
 
 
 @pages.page("/photographs/<int:photograph_id>/features", "photographs/features.html", FeatureTable)

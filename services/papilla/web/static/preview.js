@@ -52,7 +52,12 @@ function suggestName({ path }) {
   const { first, roots } = form.querySelector("[data-dropzone] [name=upload]").dataset;
   const own = path?.split("/").findLast(Boolean) ?? (roots === "1" ? first.split("/")[0] : "");
   if (nameField.value !== suggested) return;
-  nameField.value = suggested = own.replace(/\.(zip|csv|txt)$/i, "").slice(0, 100).trim();
+  // Never a name that is taken: two cohorts' folders may both be called "images".
+  const taken = new Set([...nameField.list.options].map((option) => option.value));
+  const stem = own.replace(/\.(zip|csv|txt)$/i, "").slice(0, 92).trim();
+  suggested = stem;
+  for (let number = 2; taken.has(suggested); number++) suggested = `${stem}-${number}`;
+  nameField.value = suggested;
 }
 
 const byUrl = () => form.elements._way.value === "urls";
