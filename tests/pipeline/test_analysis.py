@@ -89,6 +89,13 @@ def test_only_a_sheets_discs_matter_and_an_unreadable_one_is_refused(tmp_path):
         manual_discs(sheet, paths, photographs_in(paths))
 
 
+@pytest.mark.parametrize("text", ["file,disc_x\nz,1", "x,y\n1,2", "url\nhttps://example.org/a.png"])
+def test_a_useless_sheet_of_discs_is_refused_in_the_terms_of_analyze(tmp_path, text):
+    lay_out(tmp_path, "a.png", sheets={"discs.csv": text})
+    with pytest.raises(Refusal, match=r"Correct the sheet\.$|needs the columns file, disc_x"):
+        manual_discs(tmp_path / "discs.csv", [tmp_path], [tmp_path / "a.png"])
+
+
 def test_a_table_never_replaces_a_photograph(tmp_path):
     photograph = lay_out(tmp_path, "a.JPG") / "a.JPG"
     with pytest.raises(Refusal, match="named as a photograph"), table_file(photograph, ["file"]):

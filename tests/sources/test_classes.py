@@ -105,3 +105,13 @@ def test_a_folder_that_names_no_class_holds_no_controls(tmp_path, name):
     found = listing(folders(tmp_path, "Swollen", "Fine", name), positive=("Swollen",))
     assert by_folder(found, "any") == {"Swollen": True, "Fine": False, name: None}
     assert problems(found) == [("file_without_class", f"{name}/1.jpg")]
+
+
+def test_another_name_for_the_positive_class_is_not_a_control_by_default(tmp_path):
+    root = folders(tmp_path, "Papilledema", "Papilloedema", "Drusen")
+    with pytest.raises(Refusal, match="'Papilloedema' may be the same class"):
+        listing(root, positive=("Papilledema",))
+    found = listing(root, positive=("Papilledema", "Papilloedema"))
+    assert by_folder(found, "edema") == {"Papilledema": True, "Papilloedema": True, "Drusen": False}
+    found = listing(root, positive=("Papilledema",), controls=("Papilloedema",))
+    assert by_folder(found, "edema")["Papilloedema"] is False

@@ -4,6 +4,7 @@ import zipfile
 from dataclasses import asdict
 
 import pytest
+from PIL import Image
 
 from papilla.imaging.outcomes import Unreadable
 from papilla.schema.errors import Refusal
@@ -38,6 +39,12 @@ def test_dicom_files_need_no_suffix(tmp_path):
     dicom = bytes(128) + b"DICM"
     lay_out(tmp_path, "LICENSE", sheets={"IM0001": dicom, "1.2.840.5": dicom, "DICOMDIR": dicom})
     assert list(labels(listing(tmp_path))) == ["1.2.840.5", "IM0001"]
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP"])
+def test_the_usual_formats_need_no_suffix(tmp_path, kind):
+    Image.new("RGB", (8, 8)).save(tmp_path / "eye.001", kind)
+    assert find_photographs([tmp_path]) == [tmp_path / "eye.001"]
 
 
 def test_named_files_are_taken_as_given_and_missing_ones_refused(tmp_path):

@@ -193,6 +193,12 @@ def test_an_odd_value_is_not_a_control_by_default(tmp_path, positive, negative, 
     assert labels(listing(tmp_path, positive=[positive], controls=[odd]))["images/c.jpg"] is False
 
 
+def test_another_name_for_the_positive_value_is_not_a_control_by_default(tmp_path):
+    sheet = "file;label\n7;Papilledema\nb 2.v1;Pseudopapilledema\nc;Papilloedema\n"
+    found = scanned(tmp_path, sheet, positive=["Papilledema"])
+    assert (labels(found, "edema"), problems(found)) == (CLEAN, [("unknown_value", "images/c.jpg")])
+
+
 def test_a_mistyped_choice_is_refused(tmp_path):
     with pytest.raises(Refusal, match=r"'swolen' is neither.*'fine', 'swollen'"):
         scanned(tmp_path, "file,label\n7,swollen\nc,fine\n", positive=["swolen"])
@@ -248,6 +254,17 @@ def test_patients_may_have_a_table_of_their_own(tmp_path, place):
     found = listing(lay_out(tmp_path, "a.jpg", "b.jpg", sheets=sheets), target="edema")
     assert [(r.patient, r.labels) for r in found.records] == [("P", {"edema": True}), ("P", {})]
     assert problems(found) == [("file_without_row", "b.jpg")]
+
+
+def test_a_table_of_patients_that_names_no_photograph_is_passed_over(tmp_path):
+    sheets = {"labels.csv": "file,label\na,1", "people.csv": "id,patient,age\n1,P,50\n2,Q,60"}
+    found = listing(lay_out(tmp_path, "a.jpg", sheets=sheets))
+    assert (labels(found), problems(found)) == ({"a.jpg": True}, [("skipped", "people.csv")])
+
+
+def test_spaces_around_a_files_name_do_not_hide_it(tmp_path):
+    found = scanned(tmp_path, "file,label\n a.jpg,1\nb ,0", [" a.jpg", "b .jpg"])
+    assert list(labels(found).values()) == [True, False]
 
 
 def test_a_competitions_test_set_stays_unlabelled(tmp_path):

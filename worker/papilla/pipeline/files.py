@@ -14,6 +14,7 @@ from papilla.sources.reading import read
 from papilla.sources.records import Location, Record
 from papilla.sources.rows import DISC_ROLES
 from papilla.sources.scan import find_photographs
+from papilla.sources.sheet import NotALabelSheet
 from papilla.sources.tree import Tree
 from papilla.sources.vocabulary import Vocabulary
 
@@ -40,7 +41,12 @@ def manual_discs(
     names = {file: full[file].relative_to(tree.root).as_posix() for file in files}
     tree.photographs = {name: Record(name, Location()) for name in names.values()}
     vocabulary = Vocabulary(Options())
-    sheets = [one for one in given_sheets(sheet, tree, vocabulary) if "file" in one.roles]
+    try:
+        sheets = [one for one in given_sheets(sheet, tree, vocabulary) if "file" in one.roles]
+    except NotALabelSheet:
+        sheets = []
+    if not sheets:
+        raise Refusal(f"{sheet} needs the columns file, disc_x, disc_y and disc_diameter.")
     for one in sheets:  # what is wrong with its labels, eyes or masks does not matter here
         one.roles = {role: one.roles[role] for role in one.roles if role in _PLACING}
     join_files(tree, sheets, vocabulary)

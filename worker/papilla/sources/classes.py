@@ -73,7 +73,14 @@ def _class_of(parts: list[str], vocabulary: Vocabulary) -> str:
 
 def _chosen(names: list[str], vocabulary: Vocabulary) -> dict[str, Labels]:
     positive, finding = _select(vocabulary.options.positive, names), vocabulary.chosen_finding
-    controls = _select(vocabulary.options.controls, names) or set(names)
+    controls = _select(vocabulary.options.controls, names)
+    if not controls:
+        controls = set(names) - positive
+        if alike := [c for c in controls if any(vocabulary.synonyms(c, p) for p in positive)]:
+            raise Refusal(
+                f"{listed(sorted(alike))} may be the same class as {listed(sorted(positive))}. "
+                "Name it with --positive too, or name the negative folders with --controls."
+            )
     return {
         name: {finding: name in positive} if name in positive | controls else {} for name in names
     }

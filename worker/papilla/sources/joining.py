@@ -18,6 +18,10 @@ from papilla.sources.vocabulary import Vocabulary
 _MASKS = {"disc": "disc_mask", "vessels": "vessel_mask"}
 
 
+class NoRowMatches(Refusal):
+    """The sheet may be that of other photographs."""
+
+
 class _Match(NamedTuple):
     sheet: Sheet
     reader: RowReader
@@ -66,7 +70,11 @@ def join_files(tree: Tree, sheets: list[Sheet], vocabulary: Vocabulary) -> None:
     matches: list[_Match] = []
     for sheet in sheets:
         reader = RowReader(sheet, vocabulary, tree.problems, statements.patients)
-        matches += [_match(index, sheet, reader, row) for row in sheet.rows]
+        own = [_match(index, sheet, reader, row) for row in sheet.rows]
+        if sheet.name in main or any(match.found for match in own):
+            matches += own
+        else:
+            tree.skip(sheet.name, "no row of this table names a photograph")
     # Where test/1.png is absent, its row finds train/1.png, whose own row fits that better.
     best = {
         (m.found[0], m.sheet.name in main): m.fit
@@ -89,10 +97,9 @@ def join_files(tree: Tree, sheets: list[Sheet], vocabulary: Vocabulary) -> None:
     names = listed(main)
     if not named:
         first = tree.problems[earlier].reason if tree.problems[earlier:] else "it has no rows"
-        raise Refusal(
+        raise NoRowMatches(
             f"No row of {names} names one photograph in {tree.name} ({first}). The photographs "
-            f"have names like {listed(tree.photographs, 2)}. Correct the sheet, choose another "
-            "with --labels, or ignore it with --source classes or --source unlabelled."
+            f"have names like {listed(tree.photographs, 2)}. Correct the sheet."
         )
     reason = f"no row of {names if len(main) == 1 else 'any label sheet'} names it"
     tree.problems += [

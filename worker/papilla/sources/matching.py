@@ -95,7 +95,7 @@ class FileIndex:
                 spellings[f"/{form}"].append(file)
                 parts = form.split("/")
                 for start in range(len(parts)):
-                    spellings["/".join(parts[start:])].append(file)
+                    spellings["/".join(parts[start:]).strip()].append(file)
             if (last := posixpath.basename(stem)).isdecimal():
                 spellings[f"//{last.lstrip('0') or '0'}"].append(file)
         return spellings

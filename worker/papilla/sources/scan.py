@@ -8,7 +8,7 @@ from papilla.schema.errors import Refusal
 from papilla.sources import clinics, rfmid
 from papilla.sources.classes import label_by_folder
 from papilla.sources.discovery import found_sheets, given_sheets
-from papilla.sources.joining import join_files
+from papilla.sources.joining import NoRowMatches, join_files
 from papilla.sources.labels import labelling
 from papilla.sources.options import Options
 from papilla.sources.records import Listing, Location
@@ -111,7 +111,13 @@ def _describe(tree: Tree, sheets: list[Sheet], vocabulary: Vocabulary) -> str:
     source = options.source or release or clinics.clinic_of(tree, sheets) or "sheet"
     if source in rfmid.RELEASES:
         rfmid.adapt(sheets, tree)
-    join_files(tree, sheets, vocabulary)
+    try:
+        join_files(tree, sheets, vocabulary)
+    except NoRowMatches as refusal:
+        raise Refusal(
+            f"{refusal} Or choose another with --labels, or ignore it with --source classes or "
+            "--source unlabelled."
+        ) from None
     # Beside a sheet that has only patients or discs, the folders may have the labels.
     if not (labelling(sheets, options) or _label_by_folder(tree, vocabulary)) and options.target:
         raise no_label_column(sheets[0], options.target)

@@ -19,6 +19,7 @@ from papilla.sources.records import Location, Problem, ProblemKind, Record
 PHOTOGRAPH_SUFFIX = re.compile(
     r"\.(jpe?g|jpe|jfif|png|tiff?|bmp|p[pgn]m|webp|dcm|dicom|gif|jp2|j2k|hei[cf]|avif|jxl)$", re.I
 )
+_PHOTOGRAPH_START = re.compile(rb"\xff\xd8\xff|\x89PNG|II\*\0|MM\0\*|RIFF....WEBP", re.S)
 SHEET_SUFFIX = re.compile(r"\.(csv|tsv|txt|xls[xm]?)$", re.I)
 _ARCHIVE_SUFFIX = re.compile(r"\.(zip|tar|tgz|gz|7z|rar)$", re.I)
 _JUNK = re.compile(
@@ -91,7 +92,7 @@ def is_photograph(name: str, location: Location) -> bool:
     if re.search(r"\.[A-Za-z]\w{0,4}$", name):
         return False
     start = _start(location)
-    return start[128:] == b"DICM" or start.startswith((b"\xff\xd8\xff", b"\x89PNG"))
+    return start[128:] == b"DICM" or bool(_PHOTOGRAPH_START.match(start))
 
 
 def walk(root: Path, within: Path | None = None) -> Iterator[tuple[str, os.DirEntry, str | None]]:

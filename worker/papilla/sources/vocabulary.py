@@ -50,8 +50,15 @@ class Vocabulary:
         pair = {key(value), key(other)}
         return len(pair) == 1 or pair <= _YES or pair <= _NO
 
+    def synonyms(self, value: str, other: str) -> bool:
+        """Whether both assert one finding, as "Papilledema" and "oedema" do."""
+        finding, present = self.meaning(value) or (ANY_FINDING, False)
+        return present and finding != ANY_FINDING and self.meaning(other) == (finding, True)
+
     def differs(self, value: str, other: str) -> bool:
         """Whether `value` is surely another class, as "4?" is not from 4, nor "mild DR" from DR."""
+        if self.synonyms(value, other):
+            return False
         meaning = self.meaning(value)
         if meaning and not meaning[1]:
             return True
