@@ -159,6 +159,16 @@ def test_forgetting_the_sheet_does_not_wipe_the_labels(laptop, folder, tmp_path,
     assert laptop.call("dataset", "add", "d", folder, "--source", "unlabelled")["labels"] == {}
 
 
+def test_forgetting_the_positives_does_not_wipe_the_labels(laptop, folder):
+    label(folder, "grade", a=4, b=4, c=0, d=1)
+    first = laptop.call("dataset", "add", "d", folder, "--positive", "grade=4")
+    with pytest.raises(Refusal, match=r"would lose them.*--source sheet"):
+        laptop.call("dataset", "add", "d", folder)
+    assert laptop.call("dataset", "show", "d")["labels"] == first["labels"] != {}
+    assert laptop.call("dataset", "add", "d", folder, "--source", "sheet")["labels"] == {}
+    assert laptop.call("dataset", "add", "d", folder)["photographs"] == 4
+
+
 def test_a_cohort_is_chosen_and_grouped_however_its_sheet_spells_things(laptop, folder):
     (folder / "labels.csv").write_text(
         "file;edema;patient;split;age;iop\n"
@@ -174,6 +184,10 @@ def test_a_cohort_is_chosen_and_grouped_however_its_sheet_spells_things(laptop, 
     assert patients("age>=50") == {"a": "7", "d": "0"}
     with pytest.raises(Refusal, match="cannot compare '>21'"):
         patients("iop>20")
+    assert len(patients("age!=30", "camera=")) == 4
+    for mistyped in ("split!=tset", "split=training,tset"):
+        with pytest.raises(Refusal, match=r"split 'tset'.*'test', 'train', 'validation'"):
+            patients(mistyped)
 
 
 def test_copies_are_stored_once_and_near_copies_are_grouped(deployment, folder):
@@ -223,11 +237,12 @@ def test_a_zip_gives_what_its_folder_gives(deployment, folder, tmp_path):
 
 
 def test_urls_are_fetched_from_allowed_hosts_only_and_kept(laptop, folder, tmp_path):
+    (folder / "a.jpg").rename(folder / "a.php")
     handler = partial(SimpleHTTPRequestHandler, directory=folder)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         base = f"http://127.0.0.1:{server.server_port}"
-        (urls := tmp_path / "urls.csv").write_text(f"url,edema\n{base}/a.jpg,1\n{base}/no.jpg,0")
+        (urls := tmp_path / "urls.csv").write_text(f"url,edema\n{base}/a.php,1\n{base}/no.jpg,0")
         refused = laptop.call("dataset", "add", "web", urls)
         laptop.site.settings = laptop.settings.model_copy(update={"allowed_hosts": ("127.0.0.1",)})
         allowed = laptop.call("dataset", "add", "web", urls)
@@ -236,7 +251,11 @@ def test_urls_are_fetched_from_allowed_hosts_only_and_kept(laptop, folder, tmp_p
     assert (refused["photographs"], len(refused["problems"])) == (0, 2)
     assert allowed["photographs"] == 1
     assert "404" in allowed["problems"][0]["reason"]
-    assert laptop.rows(select(Photograph.url).filter_by(problem=None)) == [(f"{base}/a.jpg",)]
+    assert laptop.rows(select(Photograph.url).filter_by(problem=None)) == [(f"{base}/a.php",)]
+
+    laptop.call("dataset", "export", "web", tmp_path / "out")
+    again = laptop.call("dataset", "add", "copy", tmp_path / "out", "--dry-run")
+    assert (again["source"], again["labels"], again["problems"]) == ("sheet", allowed["labels"], [])
 
 
 def test_a_dry_run_stores_nothing(laptop, folder):

@@ -20,10 +20,12 @@ from papilla.schema.photographs import Photograph
 from papilla.sources.columns import role_of
 from papilla.sources.options import Options
 from papilla.sources.records import ANY_FINDING
+from papilla.sources.tree import PHOTOGRAPH_SUFFIX
 from papilla.sources.vocabulary import Vocabulary
 
 MASK_COLUMNS = {"disc": "disc_mask", "vessels": "vessel_mask"}
 DISC_COLUMNS = ("disc_x", "disc_y", "disc_diameter")
+SUFFIXES = {"JPEG": "jpg", "MPO": "jpg", "JPEG2000": "jp2"}  # where not the format's own name
 DESCRIPTIVE_ROLES = ("split", "camera", "photographic_field", "field_of_view")
 
 
@@ -92,8 +94,9 @@ def _write_files(site: Site, photograph: Photograph, row: Json, out: Path) -> bo
     if (decoded := Decoded(data)).is_dicom:  # its tags may name the patient
         Image.fromarray(decoded.pixels()).save(pixels := io.BytesIO(), "PNG", compress_level=1)
         data, name = pixels.getvalue(), name.with_name(f"{name.name}.png")
-    if photograph.url:
-        row["fetched from"] = photograph.url.partition("://")[2]
+    elif photograph.url and not PHOTOGRAPH_SUFFIX.search(name.name):  # such as show.php
+        kind = Image.open(io.BytesIO(data)).format or ""
+        name = name.with_name(f"{name.name}.{SUFFIXES.get(kind, kind.lower())}")
     if photograph.url or (out / name).exists():
         name = str(photograph.id) / name
     row["file"] = _write(out, name, data)

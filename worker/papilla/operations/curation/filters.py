@@ -3,15 +3,22 @@
 import operator
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from papilla.schema.errors import Refusal
-from papilla.sources.names import fold, split_name
+from papilla.sources.names import fold, listed, split_name
 
 T = TypeVar("T")
 
 ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _NUMBER = re.compile(r"-?\d{1,15}(\.\d+|,(?!\d{3}$)\d+)?")  # "1,234" may be thousands
+
+
+class _Condition(NamedTuple):
+    column: str
+    holds: Callable[[float | str], bool]
+    whole: float | str = ""  # what follows = or !=, which may be one value with a comma in it
+    choices: Sequence[float | str] = ()
 
 
 def matching(
@@ -22,29 +29,46 @@ def matching(
         return list(items)
     tests = [_parse(condition) for condition in conditions]
     known: set[str] = set()
+    seen: dict[str, set[float | str]] = {test.column: set() for test in tests}
     kept = []
     for item in items:
         cells = {fold(name).strip(): value for name, value in columns(item).items()}
         known.update(cells)
-        if all(test(_value(cells.get(name))) for name, test in tests):
+        for name, values in seen.items():
+            values.add(_value(cells.get(name)))
+        if all(test.holds(_value(cells.get(test.column))) for test in tests):
             kept.append(item)
-    for name, _ in tests:
-        if items and name not in known:
+    for test in tests if items else ():
+        if test.column not in known:
             raise Refusal(
-                f"There is no column {name!r} to filter by, only: {', '.join(sorted(known))}."
+                f"There is no column {test.column!r} to filter by, only: "
+                f"{', '.join(sorted(known))}."
             )
+        _check_spelling(test, seen[test.column])
     return kept
 
 
-def _parse(condition: str) -> tuple[str, Callable[[float | str], bool]]:
+def _check_spelling(test: _Condition, values: set[float | str]) -> None:
+    """A word that no photograph has is mistyped. A number may be a grade that none has yet."""
+    absent = [word for word in test.choices if isinstance(word, str) and word not in values]
+    if any(absent) and test.whole not in values:
+        there = sorted(f"{v:.15g}" if isinstance(v, float) else v for v in values - {""})
+        raise Refusal(
+            f"No photograph has the {test.column} {listed(absent)}; they have "
+            f"{listed(there) or 'none'}."
+        )
+
+
+def _parse(condition: str) -> _Condition:
     match = re.fullmatch(r"(.+?)(!=|<=|>=|==?|<|>)(.*)", condition)
     if not match:
         raise Refusal(f"{condition!r} is not a condition, such as split=training or width>=1000.")
     name, relation, text = fold(match[1]).strip(), match[2], match[3]
     if relation not in ORDERS:
-        choices = [text, *text.split(",")]
-        wanted = set(map(_value, map(split_name, choices) if name == "split" else choices))
-        return name, lambda value: (value in wanted) != (relation == "!=")
+        texts = [text, *text.split(",")]
+        whole, *choices = map(_value, map(split_name, texts) if name == "split" else texts)
+        wanted = {whole, *choices}
+        return _Condition(name, lambda one: (one in wanted) != (relation == "!="), whole, choices)
     bound = _value(text)
     if not isinstance(bound, float):
         raise Refusal(f"In {condition!r}, {relation} needs a number.")
@@ -54,7 +78,7 @@ def _parse(condition: str) -> tuple[str, Callable[[float | str], bool]]:
             raise Refusal(f"{condition!r} cannot compare {value!r}. Write it as a plain number.")
         return isinstance(value, float) and ORDERS[relation](value, bound)
 
-    return name, compare
+    return _Condition(name, compare)
 
 
 def _value(cell: object) -> float | str:

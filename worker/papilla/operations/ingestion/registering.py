@@ -150,10 +150,11 @@ def _record_origin(
     origin = next((origin for origin in dataset.origins if origin.path in (path, former)), None)
     if origin is None:
         dataset.origins.append(origin := Origin(path=path))
-    elif addition.listing.source == "unlabelled" != origin.source and not options.source:
+    elif not options.source and _labels_forgotten(origin, addition):
         raise Refusal(
             f"{path} now gives no labels, so {name} would lose them. Give its sheet again with "
-            "--labels, or its classes with --positive; or confirm with --source unlabelled."
+            "--labels, or its classes with --positive; or confirm with "
+            f"--source {addition.listing.source}."
         )
     elif not options.target and any(ANY_FINDING in r.labels for r in addition.listing.records):
         options = replace(options, target=origin.options["target"])  # it was said before
@@ -163,6 +164,14 @@ def _record_origin(
     if meaning is not None:
         dataset.meanings = dataset.meanings | {options.target or ANY_FINDING: meaning.strip()}
     return origin
+
+
+def _labels_forgotten(origin: Origin, addition: Addition) -> bool:
+    """Whether the labels have gone with their sheet or their option, and not by being emptied."""
+    listing, options = addition.listing, asdict(addition.options)
+    left_out = any(origin.options[name] and not options[name] for name in ("labels", "positive"))
+    gone = left_out or listing.source == "unlabelled" != origin.source
+    return gone and not any(record.labels for record in listing.records)
 
 
 def _compare(site: Site, origin_id: int, records: list[Record], target: str | None) -> list[Json]:
