@@ -185,7 +185,8 @@ class Ledger:
             return None
         if wait.write:
             wait.write(session)
-        queues = _add_units(session, claim.job_id, claim.id, claim.rank - 1, wait.children)
+        rank = claim.rank - wait.overtake
+        queues = _add_units(session, claim.job_id, claim.id, rank, wait.children)
         return self._enqueue(session, {claim.queue, queue, *queues})
 
     def _report(self, session: Session, claim: Claim, **ending: Any) -> list[Message]:

@@ -19,6 +19,10 @@ class StageProgress:
     done: int
     failed: int
 
+    @property
+    def left(self) -> int:
+        return self.total - self.done - self.failed
+
 
 def stage_progress(session: Session, job_id: int) -> list[StageProgress]:
     """In the order in which the stages began."""

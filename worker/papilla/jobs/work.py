@@ -78,3 +78,4 @@ class Wait:
     children: Sequence[Work]
     then: Work
     write: Callable[[Session], object] | None = None
+    overtake: bool = True  # whether the children go before the unit's own siblings

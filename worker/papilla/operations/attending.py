@@ -68,7 +68,7 @@ class Attendant:
                     job = get_job(session, job_id)
                     stages, trouble = stage_progress(session, job_id), outage(session, job_id)
                     workers = leases.live_workers(session)
-                left = sum(stage.total - stage.done - stage.failed for stage in stages)
+                left = sum(stage.left for stage in stages)
                 pause = max(0.02, (time.monotonic() - began) * min(LEAST_REST + left, MOST_REST))
                 if stages != before:
                     tested, fault = began, None

@@ -77,7 +77,8 @@ def job_failures(session: Session, job_id: int, page: Page) -> Json:
 def job_progress(session: Session, job: Job) -> Json:
     """Its stages; and if it runs, the stage in hand, the time left in that, and any outage."""
     stages, running = stage_progress(session, job.id), job.state == RUNNING
-    current = next((s for s in stages if running and s.done + s.failed < s.total), None)
+    # Of those that are unfinished, the others mostly wait for this one.
+    current = max((s for s in stages if running and s.left), key=lambda s: s.left, default=None)
     return {
         "stages": [asdict(stage) for stage in stages],
         "current": current and asdict(current),
@@ -92,7 +93,7 @@ def _seconds_left(session: Session, job_id: int, stage: StageProgress) -> int | 
     latest = session.scalars(ages.order_by(Unit.id.desc()).limit(PACE_UNITS)).all()
     if len(latest) < 2:
         return None
-    return round((stage.total - stage.done - stage.failed) * max(latest) / len(latest))
+    return round(stage.left * max(latest) / len(latest))
 
 
 def describe_workers(session: Session) -> Json:

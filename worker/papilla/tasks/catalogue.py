@@ -26,6 +26,7 @@ MODULES = {
     "finish_study": "modelling.studying",
     "start_scoring": "modelling.scoring",
     "finish_scoring": "modelling.scoring",
+    "finish_slices": "modelling.scoring",
     "start_retraining": "scheduling.retraining",
     "train_challenger": "scheduling.retraining",
     "measure_holdout": "scheduling.retraining",

@@ -1,10 +1,12 @@
 """A cohort: the photographs of some datasets as they are now, with their labels for a finding."""
 
+import math
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
-from sqlalchemy import ScalarSelect, func, select
+from sqlalchemy import ScalarSelect, func, or_, select
 from sqlalchemy.orm import Session
 
 from papilla.operations.curation.filters import matching
@@ -15,6 +17,11 @@ from papilla.schema.errors import Refusal
 from papilla.schema.photographs import Label, Original, Photograph
 from papilla.sources.names import fold
 from papilla.sources.records import ANY_FINDING
+
+SLICE = 2000  # photographs, about
+
+Span = Sequence[str | None]  # the hashes from the first up to the second; None is no bound
+WHOLE: Span = (None, None)
 
 
 class Entrant(NamedTuple):
@@ -55,6 +62,7 @@ def cohort(
     datasets: Sequence[str],
     where: Sequence[str] = (),
     only: Sequence[int] | None = None,
+    span: Span = WHOLE,
 ) -> list[Entrant]:
     """All, or `only` those with these ids, in an order that the photographs alone decide."""
     query = (
@@ -80,10 +88,24 @@ def cohort(
     )
     if only is not None:
         query = query.where(Photograph.id.in_(only))
+    low, high = span
+    if low:
+        query = query.where(Photograph.sha256 >= low)
+    if high:
+        below = Photograph.sha256 < high
+        query = query.where(below if low else or_(below, Photograph.sha256.is_(None)))
     entrants = matching(list(map(Entrant._make, session.execute(query))), where, Entrant.columns)
     return sorted(
         entrants, key=lambda entrant: (entrant.sha256 or "", entrant.dataset, entrant.file)
     )
+
+
+def slices(session: Session, dataset: str) -> list[Span]:
+    """Spans that divide a dataset evenly, keep copies together, and miss no later photograph."""
+    own = {"dataset_id": get_dataset(session, dataset).id, "withdrawn": False}
+    photographs = session.scalar(select(func.count()).select_from(Photograph).filter_by(**own))
+    count = math.ceil((photographs or 0) / SLICE)
+    return list(pairwise([None, *(f"{n * 16**8 // count:08x}" for n in range(1, count)), None]))
 
 
 def labelled_cohort(

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from papilla.imaging.outcomes import OK
 from papilla.jobs.work import Claim, Done, Wait, Work
-from papilla.operations.curation.cohorts import Entrant, cohort
+from papilla.operations.curation.cohorts import WHOLE, Entrant, Span, cohort, slices
 from papilla.operations.ingestion.registering import Addition, import_work
 from papilla.operations.measurement.features import feature_matrix, measuring_work, outcomes
 from papilla.operations.modelling.predicting import detector_of
@@ -17,6 +17,7 @@ from papilla.pipeline.detector import Detector, Score
 from papilla.pipeline.recipe import Recipe, require_current
 from papilla.schema.base import Json, batches, upsert
 from papilla.schema.datasets import get_dataset
+from papilla.schema.jobs import child_results
 from papilla.schema.models import ModelVersion, get_model
 from papilla.schema.photographs import Photograph
 from papilla.schema.scores import StoredScore
@@ -49,7 +50,9 @@ def score_upload(site: Site, model: str, dataset: str, addition: Addition, autho
 def measure_dataset(site: Site, recipe: Recipe, dataset: str, author: str) -> int | None:
     """Submit the job that computes a dataset's missing features, if any are missing."""
     with site.database.read() as session:
-        if not measuring_work(session, recipe, cohort(session, recipe.finding, [dataset])):
+        spans = slices(session, dataset)
+        parts = (cohort(session, recipe.finding, [dataset], span=span) for span in spans)
+        if not any(measuring_work(session, recipe, entrants) for entrants in parts):
             return None
     arguments = {"recipe": asdict(recipe), "dataset": dataset, "only": None, "model_id": None}
     work = Work("start_scoring", arguments, "features")
@@ -74,23 +77,30 @@ def start_scoring(
     dataset: str,
     only: list[int] | None,
     model_id: int | None,
+    span: Span = WHOLE,
 ) -> Wait:
-    chosen = Recipe(**recipe)
+    """A large dataset goes in slices, so that no unit holds all of it, and scores come early."""
+    chosen, arguments = Recipe(**recipe), {"dataset": dataset, "only": only, "model_id": model_id}
     with site.database.read() as session:
-        entrants = cohort(session, chosen.finding, [dataset], only=only)
+        if only is None and not any(span) and len(spans := slices(session, dataset)) > 1:
+            each = (arguments | {"recipe": recipe, "span": own} for own in spans)
+            parts = [Work(claim.task, own, SCORING) for own in each]
+            return Wait(parts, Work("finish_slices", {}, SCORING))
+        entrants = cohort(session, chosen.finding, [dataset], only=only, span=span)
         children = measuring_work(session, chosen, entrants)
-    arguments = {"dataset": dataset, "only": only, "model_id": model_id}
-    return Wait(children, Work("finish_scoring", arguments, SCORING))
+    # Every slice lists its photographs before any is measured, so that progress has its total.
+    then = Work("finish_scoring", arguments | {"span": span}, SCORING)
+    return Wait(children, then, overtake=False)
 
 
 def finish_scoring(
-    site: Site, claim: Claim, dataset: str, only: list[int] | None, model_id: int | None
+    site: Site, claim: Claim, dataset: str, only: list[int] | None, model_id: int | None, span: Span
 ) -> Done:
     if model_id is None:
         return Done({"dataset": dataset})
     with site.database.read() as session:
         detector = detector_of(session.get_one(ModelVersion, model_id))
-        entrants = cohort(session, detector.recipe.finding, [dataset], only=only)
+        entrants = cohort(session, detector.recipe.finding, [dataset], only=only, span=span)
         own = {"model_id": model_id, "dataset_id": get_dataset(session, dataset).id}
     for batch in batches(entrants, 2000):  # in short transactions, which bear repeating
         with site.database.read() as session:
@@ -98,6 +108,14 @@ def finish_scoring(
         with site.database.write() as session:
             _store(session, own, batch, scores)
     return Done({"model": detector.name, "dataset": dataset, "photographs": len(entrants)})
+
+
+def finish_slices(site: Site, claim: Claim) -> Done:
+    with site.database.read() as session:
+        whole, *others = child_results(session, claim.id, SCORING)
+    if "photographs" in whole:
+        whole["photographs"] += sum(part["photographs"] for part in others)
+    return Done(whole)
 
 
 def score_entrants(
