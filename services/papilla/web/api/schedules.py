@@ -110,8 +110,6 @@ def edit_schedule(session: Session, schedule_id: int, body: Body) -> Json:
     """Change, pause or resume a schedule. What is left out stays as it is."""
     schedule, changes = _named(session, schedule_id), body.model_dump(exclude_unset=True)
     check_encoder(changes.get("encoder"))
-    if changes.get("features") == "paper":
-        changes.setdefault("encoder", None)
     schedules.edit_schedule(session, schedule.name, changes)
     return timetable.summarise_schedule(session, schedule)
 

@@ -1,6 +1,6 @@
 """A training's first tasks: have its photographs measured, then hand out the folds.
 
-They are apart from `fitting`, so that no process idles while another imports scikit-learn.
+They are apart from `fitting`, so that no process idles while another imports SciPy.
 """
 
 from sqlalchemy import update
@@ -13,9 +13,7 @@ from papilla.operations.modelling.lineage import Lineage
 from papilla.operations.site import Site
 from papilla.schema.base import Json, batches
 from papilla.schema.errors import Refusal
-from papilla.schema.models import (
-    Member,
-)
+from papilla.schema.models import Member
 
 FOLDS, FINAL_FIT = "folds", "final fit"
 
