@@ -356,3 +356,33 @@ def test_rfmid2_registers_as_released(laptop):
     assert (kinds.count("row_without_file"), kinds.count("file_without_row")) == (212, 6)
     stems = [{file.split("/")[-1].split(".")[0] for file in g} for g in result["duplicates"]]
     assert {"385", "386"} in stems
+
+
+def test_the_same_files_without_their_sheet_keep_labels_and_patients(laptop, folder, tmp_path):
+    (folder / "labels.csv").write_text("file,label,patient\na.jpg,1,p\nb.jpg,0,p\nc.jpg,0,q")
+    laptop.call("dataset", "add", "d", folder)
+    bare = shutil.copytree(folder, tmp_path / "bare", ignore=shutil.ignore_patterns("*.csv"))
+
+    again = laptop.call("dataset", "add", "d", bare)
+
+    assert (again["photographs"], again["labels"]) == (4, {"any": {"positive": 1, "negative": 2}})
+    patients = laptop.rows(select(Photograph.patient).order_by(Photograph.file))
+    assert patients == [("p",), ("p",), ("q",), (None,)]
+
+
+def test_a_file_that_failed_in_an_upload_gives_way_to_its_next_try(laptop, folder, tmp_path):
+    broken = shutil.copytree(folder, tmp_path / "broken")
+    (broken / "a.jpg").write_text("cut short")
+
+    for upload in (broken, folder):
+        add_dataset(laptop.site, "d", survey(upload, Options()), "tester", lasting=False)
+        laptop.work()
+
+    assert laptop.rows(select(Photograph.problem)) == [(None,)] * 4
+
+
+def test_a_store_or_backup_inside_the_folder_is_no_part_of_it(laptop, folder):
+    first = laptop.call("dataset", "add", "d", folder)
+    laptop.call("backup", folder / "backup")
+
+    assert laptop.call("dataset", "add", "d", folder) == first

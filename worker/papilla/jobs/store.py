@@ -17,9 +17,9 @@ from obstore.exceptions import BaseError
 from obstore.store import LocalStore, S3Store
 
 from papilla.schema.errors import Outage, Refusal
+from papilla.schema.marker import MARKER, MARKER_TEXT
 from papilla.schema.settings import Settings
 
-MARKER = "marker"  # tells the store from an empty folder where a volume should be mounted
 ORIGINALS, INTERMEDIATES, MASKS, SCRATCH = "originals", "intermediates", "masks", "scratch"
 IRREPLACEABLE = (MARKER, ORIGINALS, MASKS)  # these reach the disk before the database names them
 PROBE_BYTES = 2**16
@@ -83,7 +83,7 @@ class Store:
             with self._outages():
                 self.folder.mkdir(parents=True, exist_ok=True)
                 (self.folder / MARKER).touch()
-        self.put(MARKER, b"Papilla's store. Its database knows it by this folder's name.\n")
+        self.put(MARKER, MARKER_TEXT)
 
     def put(self, path: str, data: bytes) -> None:
         if self.folder:

@@ -53,3 +53,8 @@ class Listing:
     source: str
     records: list[Record]
     problems: list[Problem]
+
+
+def for_target(labels: dict[str, bool], target: str | None) -> dict[str, bool]:
+    """The labels, with one that names no finding given to the target, if there is one."""
+    return {(target or name) if name == ANY_FINDING else name: is_ for name, is_ in labels.items()}

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from papilla.imaging.outcomes import Unreadable
+from papilla.schema.marker import MARKER, MARKER_TEXT
 from papilla.sources import archives
 from papilla.sources.names import split_of
 from papilla.sources.reading import open_local
@@ -96,7 +97,7 @@ def is_photograph(name: str, location: Location) -> bool:
 
 
 def walk(root: Path, within: Path | None = None) -> Iterator[tuple[str, os.DirEntry, str | None]]:
-    """Each file under `root` as (relative name, entry, None), but for junk and analyses.
+    """Each file under `root` as (relative name, entry, None), but for junk, analyses and stores.
 
     A folder that cannot be listed, or a link that leaves `within`, comes with a reason for None.
     A folder is visited once, under its own name rather than a link's where it has both.
@@ -108,6 +109,8 @@ def walk(root: Path, within: Path | None = None) -> Iterator[tuple[str, os.DirEn
     def visit(prefix: str, folder: Path) -> Iterator[tuple[str, os.DirEntry, str | None]]:
         with os.scandir(folder) as listing:
             entries = sorted(listing, key=lambda entry: entry.name)
+        if _start(Location(str(folder / MARKER))) == MARKER_TEXT:
+            return
         analysed = _start(Location(str(folder / "results.csv"))).startswith(_ANALYSIS_START)
         for entry in entries:
             if _JUNK.match(entry.name) or (analysed and entry.name in _ANALYSIS):

@@ -10,7 +10,7 @@ from papilla.schema.base import Json
 from papilla.schema.datasets import Origin
 from papilla.schema.errors import NotFound
 from papilla.schema.photographs import Change, Original, Photograph
-from papilla.sources.records import ANY_FINDING
+from papilla.sources.records import ANY_FINDING, for_target
 
 Changes = list[Change | None]
 
@@ -30,6 +30,12 @@ def enrol(session: Session, origin_id: int, entries: Sequence[Json], author: str
     own = {row.file: row for row in namesakes if row.origin_id == origin_id}
     # The same file under the same name is the same photograph, from a copy of its folder.
     moved = {(row.file, row.sha256): row for row in namesakes if row.sha256}
+    # An upload is never read again, so a file that failed in one gives way to its next try.
+    failed = {
+        row.file: row
+        for row in namesakes
+        if not (row.sha256 or get_origin(session, row.origin_id).lasting)
+    }
     former_origins = {row.origin_id for row in namesakes} - {origin_id}
     # So is a file that has gone from one name in the origin and come under another.
     gone = rows.filter_by(origin_id=origin_id, withdrawn=True).where(Photograph.sha256.in_(hashes))
@@ -40,6 +46,9 @@ def enrol(session: Session, origin_id: int, entries: Sequence[Json], author: str
     for entry in entries:
         file, sha256 = entry["file"], entry["sha256"]
         known = own.get(file) or moved.get((file, sha256)) or renamed.pop(sha256, None)
+        known = known or failed.get(file)
+        if known and known.sha256 and known.origin_id != origin_id:
+            entry = _completed(entry, known, origin.options["target"])
         row = known or Photograph(dataset_id=origin.dataset_id, declared={})
         row.origin_id, row.file = origin_id, file
         changes = _declare(row, entry, origin.options["target"], author)
@@ -50,6 +59,19 @@ def enrol(session: Session, origin_id: int, entries: Sequence[Json], author: str
     if former_origins:
         emptied = ~select(Photograph.id).where(Photograph.origin_id == Origin.id).exists()
         session.execute(delete(Origin).where(Origin.id.in_(former_origins), emptied))
+
+
+def _completed(entry: Json, row: Photograph, target: str | None) -> Json:
+    """A copy that comes without its sheet takes back nothing that the earlier origin said."""
+    earlier = {
+        "labels": for_target(row.declared["labels"], target),
+        "disc": row.declared["disc"],
+        "patient": row.patient,
+        "eye": row.eye,
+    }
+    kept = {name: entry[name] or said for name, said in earlier.items()}
+    joined = {name: getattr(row, name) | entry[name] for name in ("attributes", "masks")}
+    return entry | kept | joined
 
 
 def _describe(row: Photograph, entry: Json, tags: Json) -> None:

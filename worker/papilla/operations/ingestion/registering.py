@@ -25,7 +25,7 @@ from papilla.schema.names import MAX_NAME, check_name
 from papilla.schema.photographs import Original, Photograph
 from papilla.sources.options import Options
 from papilla.sources.reading import read
-from papilla.sources.records import ANY_FINDING, Listing, Location, Record
+from papilla.sources.records import ANY_FINDING, Listing, Location, Record, for_target
 from papilla.sources.scan import scan, sheet_at
 
 IMPORT = "import"  # the kind of job, and its first stage
@@ -203,10 +203,7 @@ def _entry(record: Record, target: str | None) -> Json:
     said = {
         "file": plain(record.file),
         "url": record.location.url,
-        "labels": {
-            (target or finding) if finding == ANY_FINDING else finding: positive
-            for finding, positive in record.labels.items()
-        },
+        "labels": for_target(record.labels, target),
         "patient": record.patient,
         "eye": record.eye,
         "disc": record.disc and list(record.disc),

@@ -14,13 +14,14 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import URL, select
 from sqlalchemy.orm import Session
 
-from papilla.jobs.store import MARKER, ORIGINALS, Store, original_path, store_url
+from papilla.jobs.store import ORIGINALS, Store, original_path, store_url
 from papilla.migrations.state import migrate
 from papilla.operations.site import Site
 from papilla.operations.upkeep.copying import FOLDERS, copy_files, copy_rows, data_tables
 from papilla.schema.base import Json
 from papilla.schema.database import Database, lock
 from papilla.schema.errors import Refusal
+from papilla.schema.marker import MARKER
 from papilla.schema.photographs import Original
 from papilla.schema.settings import Settings
 from papilla.schema.site import SITE_ID, SiteValue
