@@ -13,6 +13,7 @@ from unittest import mock
 from click.testing import CliRunner
 from sqlalchemy import select
 
+from papilla.cli import console
 from papilla.cli.main import papilla
 from papilla.jobs import leases
 from papilla.jobs.work import POOLS, queue_name
@@ -69,7 +70,10 @@ class Deployment:
 
     def text(self, *arguments):
         """As `call`, but what the command prints for a person."""
-        with mock.patch.object(Attendant, "_start_worker", side_effect=self.work):
+        with (
+            mock.patch.object(Attendant, "_start_worker", side_effect=self.work),
+            mock.patch.object(console, "start_worker_ahead"),
+        ):
             result = CliRunner().invoke(
                 papilla, list(map(str, arguments)), env=self.environment, catch_exceptions=False
             )

@@ -22,7 +22,7 @@ Result = dict[str, Any]
 Command = Callable[..., Any]
 
 MOST_PROBLEMS = 10  # of a kind, in plain output; `--json` lists them all
-JSON = "papilla.json"
+JSON, SPARE = "papilla.json", "papilla.spare"
 
 
 def _note_json(context: click.Context, _: click.Parameter, given: bool) -> None:
@@ -90,10 +90,18 @@ def progress_bar(title: str, total: int) -> "tqdm":
     return tqdm(desc=title, total=total, mininterval=every, miniters=1, bar_format=shape)
 
 
+def start_worker_ahead() -> None:
+    """For `attendant`: it loads its libraries on one core while the command does on another."""
+    from papilla.operations.own_worker import OwnWorker
+
+    context = click.get_current_context()
+    context.meta[SPARE] = context.with_resource(OwnWorker())
+
+
 def attendant(site: "Site", workers: int | None = None) -> "Attendant":
     from papilla.operations.attending import Attendant
 
-    return Attendant(site, workers)
+    return Attendant(site, workers, click.get_current_context().meta.pop(SPARE, None))
 
 
 def finish(own: "Attendant", job_id: int) -> Result:

@@ -64,6 +64,7 @@ def run(
 
     Run again, it resumes, computes only what is new, or reuses the model.
     """
+    console.start_worker_ahead()
     from papilla.operations.modelling.training import Request
 
     said = {option: given.pop(option) for option in ("source", "labels", "positive", "controls")}
@@ -89,6 +90,7 @@ def train(
     **given: Any,
 ) -> Result:
     """Train and evaluate a model of TARGET (edema or nvd) on registered datasets."""
+    console.start_worker_ahead()
     from papilla.operations.modelling.training import Request
 
     if more_names and given["test_datasets"]:  # it could belong to either option

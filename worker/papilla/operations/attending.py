@@ -1,10 +1,6 @@
 """Seeing a job through from a command, with workers of its own if no others are running."""
 
-import os
-import signal
 import socket
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +9,7 @@ from typing import Self
 from papilla.jobs import leases
 from papilla.jobs.progress import StageProgress, outage, stage_progress
 from papilla.jobs.work import POOLS, queue_name
+from papilla.operations.own_worker import OwnWorker
 from papilla.operations.site import Site
 from papilla.pipeline.finding import build
 from papilla.schema.base import Json
@@ -21,7 +18,7 @@ from papilla.schema.jobs import CANCELLED, DONE, FAILED, Worker, get_job
 
 # Between looks at a job, in multiples of what a look takes: short near its end, so that the user
 # does not wait, and long before, so that the workers have the cores.
-LEAST_REST, MOST_REST = 10, 100
+LEAST_REST, REST_PER_UNIT, MOST_REST = 10, 2, 200
 PATIENCE_SECONDS = 60  # with an outage
 MAX_STARTS = 3  # of workers that end without any progress
 STALL_SECONDS = 2  # without progress, between tests of the broker and the store
@@ -34,10 +31,13 @@ Report = Callable[[list[StageProgress], str | None], None]  # progress, and any 
 class Attendant:
     """Use it as a context manager: the workers that it starts end with it, or with this process."""
 
-    def __init__(self, site: Site, processes: int | None = None) -> None:
+    def __init__(
+        self, site: Site, processes: int | None = None, spare: OwnWorker | None = None
+    ) -> None:
         self._site = site
         self._processes = processes
-        self._worker: subprocess.Popen | None = None
+        self._spare = spare  # started ahead, in case a worker is needed
+        self._worker: OwnWorker | None = None
         self._starts = 0
         self._expected: float | None = None  # until when other workers are waited for
         self.log = site.settings.home / "worker.log"
@@ -69,7 +69,8 @@ class Attendant:
                     stages, trouble = stage_progress(session, job_id), outage(session, job_id)
                     workers = leases.live_workers(session)
                 left = sum(stage.left for stage in stages)
-                pause = max(0.02, (time.monotonic() - began) * min(LEAST_REST + left, MOST_REST))
+                rest = min(LEAST_REST + REST_PER_UNIT * left, MOST_REST)
+                pause = max(0.02, (time.monotonic() - began) * rest)
                 if stages != before:
                     tested, fault = began, None
                 report(stages, trouble := trouble or fault)
@@ -107,7 +108,7 @@ class Attendant:
 
     def _see_to_workers(self, workers: list[Worker]) -> None:
         if self._worker:
-            if self._worker.poll() is not None:
+            if self._worker.process.poll() is not None:
                 self._stop_worker()
             return
         queues = {queue_name(pool, build()) for pool in POOLS}
@@ -124,30 +125,21 @@ class Attendant:
             raise Refusal(f"The workers keep stopping. Their log is {self.log}.")
         self._site.store.probe()
         self._starts += 1
-        command = ["-P", "-m", "papilla.tasks", str(os.getpid()), *filter(None, [self._processes])]
         with suppress(FileNotFoundError):
             if self.log.stat().st_size > MOST_LOG_BYTES:
                 self.log.replace(self.log.with_suffix(".log.1"))
         settings = self._site.settings
         if settings.log_level == "info":  # a line for each unit, which nobody is there to read
             settings = settings.model_copy(update={"log_level": "warning"})
-        with self.log.open("ab") as log:
-            self._worker = subprocess.Popen(
-                [sys.executable, *map(str, command)],
-                env=os.environ | settings.environment(),
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
+        self._worker, self._spare = self._spare or OwnWorker(), None
+        self._worker.begin(settings.environment(), self._processes, self.log)
+        self._site.ledger.broker  # noqa: B018 (Celery loads while the worker is getting ready)
 
     def _stop_worker(self) -> None:
-        """At once: the ledger loses nothing by that, and a drain would keep the user waiting."""
         if self._worker is None:
             return
         worker, self._worker = self._worker, None
-        with suppress(ProcessLookupError, PermissionError):  # macOS, for a group of zombies
-            os.killpg(worker.pid, signal.SIGKILL)
-        worker.wait()
+        worker.stop()
+        here = (Worker.host == socket.gethostname(), Worker.pid == worker.process.pid)
         with suppress(Outage), self._site.database.write() as session:
-            leases.dismiss(session, Worker.host == socket.gethostname(), Worker.pid == worker.pid)
+            leases.dismiss(session, *here)

@@ -1,13 +1,20 @@
-"""A worker that ends with its command: `python -m papilla.tasks PARENT_PID [PROCESSES]`."""
+"""A command's own worker. It reads its order from standard input, and ends with the command."""
 
+import json
+import os
 import sys
+from pathlib import Path
 
 from papilla.jobs.work import POOLS
 from papilla.schema.settings import Settings
 from papilla.tasks.logs import configure_logging
 from papilla.tasks.worker import run_worker
 
-if __name__ == "__main__":
-    parent, *processes = map(int, sys.argv[1:])
+if __name__ == "__main__" and (text := sys.stdin.read()):
+    order = json.loads(text)
+    os.environ |= order["environment"]
+    with Path(order["log"]).open("ab") as log:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(log.fileno(), stream.fileno())
     configure_logging()
-    run_worker(Settings.load(), POOLS, next(iter(processes), None), parent)
+    run_worker(Settings.load(), POOLS, order["processes"], order["parent"])
