@@ -67,12 +67,14 @@ class View:
 
     def project(self, mask: NDArray[np.bool_], width: int, height: int) -> NDArray[np.bool_]:
         """A mask in this view as a mask of the whole `width` x `height` photograph."""
-        levels = mask.astype(np.uint8) * np.uint8(255)
-        step, origin = 1 / self.step, -self.origin / self.step
-        return (
-            _warp(levels, step, origin, (width, height), cv2.INTER_LINEAR, cv2.BORDER_CONSTANT)
-            > 127
-        )
+        corners = self.to_photograph(np.array([[-1], [self.side]]))
+        low, high = np.clip(np.ceil(corners), 0, (width, height)).astype(int)
+        whole = np.zeros((height, width), bool)
+        if (box := whole[low[1] : high[1], low[0] : high[0]]).size:
+            levels, origin = mask * np.uint8(255), self.from_photograph(low)
+            size, border = box.shape[::-1], cv2.BORDER_CONSTANT
+            box[:] = _warp(levels, 1 / self.step, origin, size, cv2.INTER_LINEAR, border) > 127
+        return whole
 
 
 def resize(image: NDArray, size: NDArray) -> NDArray:
@@ -81,7 +83,7 @@ def resize(image: NDArray, size: NDArray) -> NDArray:
 
 
 def _warp(
-    image: NDArray, step: NDArray, origin: NDArray, size: tuple[int, int], order: int, border: int
+    image: NDArray, step: NDArray, origin: NDArray, size: tuple[int, ...], order: int, border: int
 ) -> NDArray:
     matrix = np.column_stack([np.diag(step), origin])
     return cv2.warpAffine(

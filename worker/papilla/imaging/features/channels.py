@@ -61,7 +61,7 @@ def demodulate(
         strength = np.abs(signal.take(cells))
         wins = np.flatnonzero(strength > amplitude)
         amplitude[wins], carriers[:, wins] = strength[wins], carrier
-        signals[:, wins] = signal.take(around[:, wins], mode="wrap")
+        signals[:, wins] = signal.take(around.take(wins, axis=1), mode="wrap")
     centre, before, after = signals[0], signals[1::2], signals[2::2]
     x, y = carriers + np.angle(after * centre.conj() + centre * before.conj()) / band.step
     angle = np.arctan2(y, x)
@@ -89,7 +89,7 @@ def _baseband(
     (x, along_x, carrier_x), (y, along_y, carrier_y) = (
         _axis(band.top, band.step, *pair) for pair in edges
     )
-    block = spectrum.take(y, axis=0, mode="wrap").take(x, axis=1, mode="wrap")
+    block = spectrum.take(y, axis=0).take(x, axis=1)
     block *= along_x
     block *= along_y[:, None]
     signal = fft.ifft2(block, norm="forward", overwrite_x=True)
@@ -105,4 +105,5 @@ def _axis(top: float, step: int, low: int, high: int) -> tuple[NDArray, NDArray,
     within = np.minimum(bins / unit - low, high - bins / unit)
     gain = 0.5 + 0.5 * np.sin(np.pi / 2 * np.clip(within / SKIRT, -1, 1))
     to_cell_centre = np.exp(2j * np.pi * bins / PADDED * (step - 1) / 2)
-    return bins, (gain * to_cell_centre).astype(np.complex64), 2 * np.pi * centre / PADDED
+    response = (gain * to_cell_centre).astype(np.complex64)
+    return bins % PADDED, response, 2 * np.pi * centre / PADDED

@@ -27,31 +27,28 @@ def equalise(window: NDArray[np.uint8]) -> NDArray[np.float32]:
 
 def diffuse(image: NDArray[np.float32]) -> NDArray[np.float32]:
     """With conductance 1 / (1 + (step / EDGE)²), and no flow across the border."""
-    pixels = cv2.copyMakeBorder(image, 0, 1, 0, 0, cv2.BORDER_REPLICATE)
-    _diffuse(pixels.ravel(), image.shape[1], *np.zeros((2, pixels.size), np.float32))
-    return pixels[:-1]
+    padded = np.zeros((2, image.shape[0] + 2, image.shape[1] + 2), np.float32)
+    padded[0, 1:-1, 1:-1] = image
+    _diffuse(*padded.reshape(2, -1), padded.shape[2])
+    return padded[ITERATIONS % 2, 1:-1, 1:-1]
 
 
 @kernel
-def _diffuse(pixels: NDArray, columns: int, left: NDArray, above: NDArray) -> None:
-    """`left` and `above` are room for the flow through that side of each pixel."""
-    size = pixels.size - columns
-    right, below = left[1:], above[columns:]
+def _diffuse(pixels: NDArray, out: NDArray, stride: int) -> None:
+    """Each iteration writes to the other of two flat images, which have a border of one pixel."""
+    edge, rate = np.float32(EDGE**2), np.float32(RATE * EDGE**2)
     for _ in range(ITERATIONS):
-        for i in range(size, pixels.size):
-            pixels[i] = pixels[i - columns]
-        _flows(pixels, pixels[1:], pixels[columns:], right, below)
-        for start in range(0, size + 1, columns):
-            left[start] = 0
-        for i in range(size):
-            pixels[i] += (right[i] - left[i]) + (below[i] - above[i])
-
-
-@kernel
-def _flows(here: NDArray, east: NDArray, south: NDArray, right: NDArray, below: NDArray) -> None:
-    edge = np.float32(EDGE**2)
-    for i in range(south.size):
-        x, y = east[i] - here[i], south[i] - here[i]
-        across, down = edge + x * x, edge + y * y
-        shared = np.float32(RATE) * edge / (across * down)  # division is slow: one serves both
-        right[i], below[i] = x * down * shared, y * across * shared
+        here, south, result = pixels[stride:], pixels[2 * stride :], out[stride:]
+        for i in range(stride):
+            pixels[i], south[south.size - stride + i] = here[i], here[south.size - stride + i]
+        for i in range(0, south.size, stride):
+            here[i], here[i + stride - 1] = here[i + 1], here[i + stride - 2]
+        west, east = pixels[stride - 1 :], here[1:]
+        for i in range(south.size):
+            n, s = pixels[i] - here[i], south[i] - here[i]
+            w, e = west[i] - here[i], east[i] - here[i]
+            # Division is slow, so the four flows are brought over one denominator.
+            dn, ds, dw, de = edge + n * n, edge + s * s, edge + w * w, edge + e * e
+            flow = (n * ds + s * dn) * (dw * de) + (w * de + e * dw) * (dn * ds)
+            result[i] = here[i] + rate * flow / ((dn * ds) * (dw * de))
+        pixels, out = out, pixels

@@ -1,5 +1,7 @@
 """Pal and Pal's threshold of greatest second-order local entropy."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,37 +18,46 @@ def entropy_threshold(image: NDArray[np.uint8]) -> int:
     quadrants, each pixel being paired with its right and its lower neighbour.
     """
     pairs = np.zeros((BINS, BINS), np.uint32)
-    _count_pairs(image, pairs)
-    return _best_cut(pairs, np.zeros((4, BINS))) * BIN + BIN - 1
+    _count_pairs(image, np.empty(image.shape[1], np.uint32), pairs.ravel())
+    return _best_cut(pairs, _n_log_n(2 * image.size), np.zeros((4, BINS))) * BIN + BIN - 1
+
+
+@cache
+def _n_log_n(most: int) -> NDArray[np.float64]:
+    counts = np.arange(most + 1)
+    return counts * np.log(np.maximum(counts, 1))
 
 
 @kernel
-def _count_pairs(image: NDArray, pairs: NDArray) -> None:
-    size, empty = np.uint8(BIN), 0
+def _count_pairs(image: NDArray, cells: NDArray, pairs: NDArray) -> None:
+    """`cells` is room for a row: each pixel's two cells of the matrix, in 16 bits each."""
     for row in range(image.shape[0] - 1):
         here, right, below = image[row], image[row, 1:], image[row + 1]
         for i in range(right.size):
-            # Most of a window is in the first bin, and adding to one cell in memory is slow.
-            if here[i] | right[i] | below[i] < size:
-                empty += 2
-            else:
-                pairs[here[i] // size, right[i] // size] += 1
-                pairs[here[i] // size, below[i] // size] += 1
-    pairs[0, 0] += empty
+            first = here[i] // BIN * BINS
+            cells[i] = (first + right[i] // BIN) << 16 | first + below[i] // BIN
+        # Most pairs are in the first cell. Adding to it each time is slow, and so is a branch.
+        count = 0
+        for i in range(right.size):
+            cells[np.uintp(count)] = cells[i]
+            count += cells[i] != 0
+        for i in range(count):
+            pairs[cells[i] >> 16] += 1
+            pairs[cells[i] & 0xFFFF] += 1
+        pairs[0] += 2 * (right.size - count)
 
 
 @kernel
-def _best_cut(pairs: NDArray, sums: NDArray) -> int:
+def _best_cut(pairs: NDArray, n_log_n: NDArray, sums: NDArray) -> int:
     """`sums` is room for n and n log n, by the cut at which a pair joins either quadrant."""
     for i in range(BINS):
         for j in range(BINS):
-            count = np.float64(pairs[i, j])
+            count = pairs[i, j]
             if count > 0:
-                weighted = count * np.log(count)
                 sums[0, max(i, j)] += count
-                sums[1, max(i, j)] += weighted
+                sums[1, max(i, j)] += n_log_n[count]
                 sums[2, min(i, j)] += count
-                sums[3, min(i, j)] += weighted
+                sums[3, min(i, j)] += n_log_n[count]
     for i in range(1, BINS):
         for part in range(2):
             sums[part, i] += sums[part, i - 1]

@@ -46,7 +46,7 @@ class Growth:
     def largest_share(self) -> float:
         """Of the window, in the largest connected part."""
         _, parts = cv2.connectedComponents(self._added.view(np.uint8))
-        return np.bincount(parts[self._added]).max(initial=0) / parts.size
+        return np.bincount(parts.compress(self._added.ravel())).max(initial=0) / parts.size
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from papilla.imaging.vessels.compiled import kernel
+
 # Lengths are pixels of a grid half as fine as the region's.
 BLUR = 0.7
 ANGLES = np.arange(12, dtype=np.float32) * np.float32(np.pi / 12)
 REACH, SIDESTEP = 9, 4  # along a line either way, and from it to the lines beside it
 DARKER_SIDE = 0.75  # its weight; at 0.5 a step would pass for a line half as deep
 STEPS = 6  # to a grey level; a line's sum must fit in 16 bits
+STRIP = 4096  # sums made at a time, so that they stay in the first-level cache
 
 NEIGHBOURHOOD = 19  # samples across the square that gives the grain, one every 4 pixels
 LOCAL = 0.75  # the rest is the region's grain, so that a dense net of vessels cannot hide itself
@@ -55,21 +58,40 @@ def strongest_lines(image: NDArray[np.float32]) -> tuple[NDArray[np.float32], ND
 
     Both are 0 where no line is darker.
     """
-    padded = np.pad((image.clip(0, 255) * STEPS).astype(np.int16), REACH + SIDESTEP, "edge")
-    best, chosen = np.zeros(image.shape, np.int16), np.zeros(image.shape, np.uint8)
+    margin = REACH + SIDESTEP
+    levels = (image.clip(0, 255) * STEPS).astype(np.int16)
+    padded = cv2.copyMakeBorder(levels, *[margin] * 4, cv2.BORDER_REPLICATE)
+    stride = padded.shape[1]
+    sums, best, chosen = np.zeros((3, padded.size), np.int16)
+    steps = np.arange(-REACH, REACH + 1, dtype=np.float32)
     for index, (down, right) in enumerate(zip(np.sin(ANGLES), np.cos(ANGLES), strict=True)):
-        sums = np.zeros(np.add(image.shape, 2 * SIDESTEP), np.int16)
-        for step in range(-REACH, REACH + 1):
-            sums += _shifted(padded, REACH, step * down, step * right)
-        one, line, other = (
-            _shifted(sums, SIDESTEP, step * right, -step * down)
-            for step in (-SIDESTEP, 0, SIDESTEP)
-        )
-        darker, lighter = cv2.min(one, other), cv2.max(one, other)
-        contrast = cv2.addWeighted(darker, DARKER_SIDE, lighter, 1 - DARKER_SIDE, 0) - line
-        cv2.max(chosen, (contrast > best) * np.uint8(index), chosen)
-        cv2.max(best, contrast, best)
-    return best * np.float32(1 / (STEPS * (2 * REACH + 1))), chosen * ANGLES[1]
+        along = (np.rint(steps * down) * stride + np.rint(steps * right)).astype(np.intp)
+        aside = abs(round(SIDESTEP * right) * stride - round(SIDESTEP * down))
+        _sum_along(padded.ravel(), along - along.min(), sums[along.max() : along.min()])
+        _keep_best(sums, aside, index, best[aside:], chosen[aside:])
+    best, chosen = (a.reshape(padded.shape)[margin:-margin, margin:-margin] for a in (best, chosen))
+    return best * np.float32(1 / (STEPS * len(steps))), chosen * ANGLES[1]
+
+
+@kernel
+def _sum_along(pixels: NDArray, offsets: NDArray, sums: NDArray) -> None:
+    for start in range(0, sums.size, STRIP):
+        strip = sums[start : start + STRIP]
+        for k in range(offsets.size):
+            shifted = pixels[start + offsets[k] :]
+            for i in range(strip.size):
+                strip[i] = shifted[i] + (strip[i] if k else 0)
+
+
+@kernel
+def _keep_best(sums: NDArray, aside: int, index: int, best: NDArray, chosen: NDArray) -> None:
+    """In a flat image, the lines to either side of a line are `aside` pixels from it."""
+    line, other, weight = sums[aside:], sums[2 * aside :], np.float32(DARKER_SIDE)
+    for i in range(other.size):
+        darker, lighter = np.float32(min(sums[i], other[i])), np.float32(max(sums[i], other[i]))
+        contrast = np.int16(np.rint(lighter + weight * (darker - lighter))) - line[i]
+        chosen[i] = max(chosen[i], (contrast > best[i]) * index)
+        best[i] = max(best[i], contrast)
 
 
 def _grain(contrast: NDArray, gain: NDArray, inside: NDArray[np.bool_]) -> NDArray:
@@ -78,10 +100,3 @@ def _grain(contrast: NDArray, gain: NDArray, inside: NDArray[np.bool_]) -> NDArr
     samples = cv2.convertScaleAbs(np.where(inside, contrast, overall), alpha=STEPS)
     local = cv2.medianBlur(samples, NEIGHBOURHOOD) / STEPS
     return np.hypot(LOCAL * local + (1 - LOCAL) * overall, LEAST_GRAIN * gain + 1 / STEPS)
-
-
-def _shifted(padded: NDArray, margin: int, down: float, right: float) -> NDArray:
-    """What lies inside the margin, moved by the nearest whole numbers of pixels."""
-    top, left = margin + round(down), margin + round(right)
-    rows, columns = (side - 2 * margin for side in padded.shape)
-    return padded[top : top + rows, left : left + columns]
