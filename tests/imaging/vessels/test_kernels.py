@@ -7,6 +7,7 @@ from scipy import ndimage, stats
 from skimage import data, feature
 
 from papilla.imaging.vessels import enhance, entropy, frangi
+from papilla.imaging.vessels.compiled import kernel
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +59,14 @@ def test_vesselness_on_reduced_grids_is_frangis_at_full_size(window):
     assert np.percentile(np.abs(found - expected), 99) < 0.1
 
 
+def test_the_finest_scale_is_frangis_up_to_the_border(window, monkeypatch):
+    monkeypatch.setattr(frangi, "CONTRASTS", (15.0,))
+    image = enhance.enhance(window)[:72]
+    expected = plain_vesselness(np.pad(image, 16, "symmetric"), frangi.SIGMA, 15)[16:-16, 16:-16]
+    error = np.abs(frangi.vesselness(image) - expected)
+    assert max(error.mean(axis=0).max(), error.mean(axis=1).max()) < 0.004
+
+
 def test_vesselness_ignores_bright_ridges_and_even_ground():
     image = np.full((200, 200), 100, np.float32)
     assert frangi.vesselness(image).max() < 1e-6
@@ -78,3 +87,14 @@ def test_the_threshold_maximises_the_entropy_of_both_quadrants(window, gain):
         for n in range(1, entropy.BINS)
     ]
     assert entropy.entropy_threshold(image) + 1 == (np.argmax(totals) + 1) * entropy.BIN
+
+
+def test_a_kernel_runs_where_no_folder_can_hold_its_compiled_code(monkeypatch):
+    def read_only(path, *_, **__):
+        raise PermissionError(path)
+
+    monkeypatch.setattr("os.makedirs", read_only)
+    double = kernel(lambda x: 2 * x)
+    assert double(21) == 42
+    assert double.stats.cache_path is None
+    assert frangi._ridges.stats.cache_path

@@ -24,7 +24,7 @@ def entropy_threshold(image: NDArray[np.uint8]) -> int:
 
 @cache
 def _n_log_n(most: int) -> NDArray[np.float64]:
-    counts = np.arange(most + 1)
+    counts = np.arange(most + 1, dtype=np.float64)
     return counts * np.log(np.maximum(counts, 1))
 
 
