@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from papilla.imaging.view import View
 from tests.imaging.variants import saved
@@ -35,3 +36,12 @@ def test_a_polygon_comes_back_from_a_view_in_its_place():
     mask = view.project(view.fill([[70, 40], [140, 40], [140, 120], [70, 120]]), 200, 160)
     assert centroid(mask) == pytest.approx((105, 80), abs=0.5)
     assert mask.sum() == pytest.approx(70 * 80, rel=0.03)
+
+
+@pytest.mark.parametrize(("x", "y"), [(100, 80), (3, 150), (199, -20), (-500, 80), (100, 900)])
+def test_a_projected_mask_is_the_librarys_wherever_the_view_lies(x, y):
+    view, mask = View(x, y, 121, 153, 50), np.random.default_rng(0).random((50, 50)) < 0.7
+    columns, rows = view.from_photograph(np.indices((200, 160)).T).transpose(2, 0, 1)
+    levels = ndimage.map_coordinates(mask * 1.0, [rows, columns], order=1, mode="grid-constant")
+    clear = np.abs(levels - 0.5) > 0.04
+    np.testing.assert_array_equal(view.project(mask, 200, 160)[clear], levels[clear] > 0.5)

@@ -48,12 +48,13 @@ def test_the_bank_has_thirty_channels_and_a_low_pass():
     assert [len(band.channels) for band in BANDS.values()] == [6, 6, 6, 6, 6, 1]
 
 
-@pytest.mark.parametrize("name", ["M", "VL", "LPF"])
+@pytest.mark.parametrize("name", BANDS)
 def test_reduced_channels_match_full_size_filtering(name):
     band, image = BANDS[name], np.random.default_rng(0).normal(size=(PADDED,) * 2).astype("f4")
-    omega = 2 * np.pi * fft.fftfreq(PADDED)
 
     def response(low, high):
+        centre = (low + high) / 4 * band.top  # the skirts of H wrap around at pi
+        omega = centre + (2 * np.pi * fft.fftfreq(PADDED) - centre + np.pi) % (2 * np.pi) - np.pi
         units = omega / (band.top / 2)
         rise, fall = (np.clip(d / (2 * SKIRT) + 0.5, 0, 1) for d in (units - low, high - units))
         half_pixel = np.exp(-0.5j * omega)  # the cells' centres lie between pixels
@@ -65,9 +66,12 @@ def test_reduced_channels_match_full_size_filtering(name):
     transformed, plain = fft.fft2(image), []
     for x, y in band.channels:
         signal = fft.ifft2(transformed * np.outer(response(*y), response(*x)).astype("c8"))
-        along = np.angle(signal[rows, columns + 1] / signal[rows, columns - 1]) / 2
-        down = np.angle(signal[rows + 1, columns] / signal[rows - 1, columns]) / 2
-        plain.append([2 * np.abs(signal[rows, columns]), along, down])
+        here = signal[rows, columns]
+        along, down = (
+            np.angle(signal[rows + i, columns + j] / here + here / signal[rows - i, columns - j])
+            for i, j in ((0, 1), (1, 0))
+        )
+        plain.append([2 * np.abs(here), along, down])
     plain = np.array(plain)
     amplitude, along, down = plain[plain[:, 0].argmax(axis=0), :, np.arange(2000)].T
 

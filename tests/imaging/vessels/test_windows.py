@@ -4,6 +4,7 @@ import pytest
 
 from papilla.imaging.vessels.region import SIDE
 from papilla.imaging.vessels.windows import BOXES, WINDOWS, merge_windows, segment_windows
+from papilla.pipeline import vessels
 from tests.imaging.phantoms import (
     DISC,
     EVERYWHERE,
@@ -26,7 +27,7 @@ def test_windows_cover_the_region_on_a_grid_of_sixteen_by_sixteen():
     for box in BOXES:
         assert covered[box].shape == (200, 200)
         covered[box] = True
-    assert WINDOWS == 256
+    assert WINDOWS == vessels.WINDOWS.parts == 256
     assert covered.all()
 
 

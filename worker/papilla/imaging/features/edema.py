@@ -28,8 +28,7 @@ EXTRA_NAMES = tuple(f"{f}_{name}" for f, module in _FAMILIES.items() for name in
 
 def measure(photograph: Photograph, field: Field, disc: Disc) -> NDArray[np.float32]:
     """The values of `NAMES + EXTRA_NAMES`, all finite. Raises `Declined`."""
-    if not photograph.in_colour:
-        raise Declined("the photograph is greyscale, and the edema features need colour")
+    require_colour(photograph)
     side = SIDE + 2 * MARGIN
     view = field.view(disc.x, disc.y, region_width(field, disc) * side / SIDE, side)
     inside = field.mask(view)
@@ -54,6 +53,11 @@ def measure(photograph: Photograph, field: Field, disc: Disc) -> NDArray[np.floa
         f"{f}_{name}": value for f, named in families.items() for name, value in named.items()
     }
     return np.array([values[name] for name in NAMES + EXTRA_NAMES], np.float32)
+
+
+def require_colour(photograph: Photograph) -> None:
+    if not photograph.in_colour:
+        raise Declined("the photograph is greyscale, and the edema features need colour")
 
 
 def _softened(pixels: NDArray[np.uint8], inside: NDArray[np.bool_]) -> NDArray:

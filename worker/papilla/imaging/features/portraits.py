@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from papilla.imaging.disc.shape import Disc
-from papilla.imaging.features.edema import region_width
+from papilla.imaging.features.edema import region_width, require_colour
 from papilla.imaging.field import Field
 from papilla.imaging.outcomes import Declined
 from papilla.imaging.photograph import Photograph
@@ -28,8 +28,7 @@ SHADE_REDUCTION = 4
 
 def colour_portrait(photograph: Photograph, field: Field, disc: Disc) -> NDArray[np.float32]:
     """The edema paper's region, without the gains of exposure and white balance."""
-    if not photograph.in_colour:
-        raise Declined("the photograph is greyscale, and the edema features need colour")
+    require_colour(photograph)
     view = field.view(disc.x, disc.y, region_width(field, disc), COLOUR_SIDE)
     pixels, _, usual = _retina(photograph, field, view, None)
     return (pixels * COLOUR_RETINA / np.maximum(usual, DARKEST)).clip(0, 255)
