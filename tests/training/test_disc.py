@@ -5,7 +5,7 @@ import onnxruntime
 import pytest
 
 from papilla.imaging.disc.networks import FINDER_STRIDE
-from papilla.imaging.disc.shape import Disc, enclosed
+from papilla.imaging.disc.shape import Disc
 from tests.shared import real
 from training.disc import examples, samples
 
@@ -15,13 +15,16 @@ def phantom():
     """A white disc on grey."""
     outline = np.array(Disc.circle(240, 150, 48, 1.0).outline)
     pixels = np.full((320, 320, 4), (80, 80, 80, 255), np.uint8)
-    pixels[enclosed(outline, 320, 320)] = 255
+    rows, columns = np.indices((320, 320))
+    inside = np.clip(24.5 - np.hypot(columns - 240, rows - 150), 0, 1)
+    pixels[..., :3] += (175 * inside).round().astype(np.uint8)[..., None]
     return examples.Example("disc_idrid", [pixels], outline, outlined=True)
 
 
 @pytest.fixture
 def geometry_only(monkeypatch):
-    monkeypatch.setattr(samples, "_finish", lambda canvas, radius: canvas.planes)
+    monkeypatch.setattr(samples, "rephotograph", lambda *_, **__: None)
+    monkeypatch.setattr(samples, "standardise", lambda planes, retina: planes)
     monkeypatch.setattr(samples, "alter_disc", lambda canvas, outline: outline)
     monkeypatch.setattr(samples, "add_lesions", lambda *_: None)
     monkeypatch.setattr(samples, "hide", lambda *_: None)
@@ -45,6 +48,16 @@ def test_targets_follow_the_disc_through_every_framing(phantom):
         assert white[tuple(cell * FINDER_STRIDE + FINDER_STRIDE // 2)]
 
 
+@pytest.mark.usefixtures("geometry_only")
+def test_the_refiners_target_is_the_discs_edge_in_a_mistaken_strip(phantom):
+    for seed in range(8):
+        picture, (target,), _ = samples.refiner_sample(phantom, np.random.default_rng(seed))
+        depth = ((picture[0] - 80) / (255 - 80)).mean(axis=0).reshape(-1, 2).mean(axis=1)
+        assert np.ptp(depth) > 0.03
+        assert depth == pytest.approx(target.mean(axis=0), abs=0.015)
+        assert depth.mean() == pytest.approx(target.mean(), abs=0.005)
+
+
 def test_nothing_kept_for_evaluation_is_trained_on():
     data = real("rfmid2").parent
     paths = {path for _, path, _ in examples._listing(data)}
@@ -64,20 +77,22 @@ def test_nothing_kept_for_evaluation_is_trained_on():
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_training_is_repeatable_and_its_export_agrees_with_torch(phantom, tmp_path):
+@pytest.mark.parametrize("which", ["FINDER", "OUTLINER", "REFINER"])
+def test_training_is_repeatable_and_its_export_agrees_with_torch(which, phantom, tmp_path):
     torch = pytest.importorskip("torch")
     pytest.importorskip("onnx")
-    from training.disc.fitting import OUTLINER, fit
+    from training.disc import fitting
     from training.disc.network import export
 
+    task = getattr(fitting, which)
     for name in ("first", "second"):
         torch.manual_seed(0)
-        network = OUTLINER.build()
-        fit(OUTLINER, network, [phantom, replace(phantom, source="rfmid2")], steps=3, seed=0)
-        export(network, OUTLINER.side, tmp_path / name)
+        network = task.build()
+        fitting.fit(task, network, [phantom, replace(phantom, source="rfmid2")], steps=3, seed=0)
+        export(network, task.shape, tmp_path / name)
     assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
 
-    pictures = torch.randn(2, 3, OUTLINER.side, OUTLINER.side)
+    pictures = torch.randn(2, 3, *task.shape)
     session = onnxruntime.InferenceSession(tmp_path / "first")
     exported = session.run(None, {"pictures": pictures.numpy()})
     for actual, expected in zip(exported, network(pictures), strict=True):

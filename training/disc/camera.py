@@ -6,9 +6,9 @@ import numpy as np
 from training.disc.canvas import Canvas, blur, step
 
 
-def rephotograph(canvas: Canvas, radius: float) -> None:
-    """Change the light, colour, focus and noise. `radius` is that of a disc on this canvas."""
-    spoiled = canvas.chance(0.8)
+def rephotograph(canvas: Canvas, radius: float, spoiled_chance: float = 0.8) -> None:
+    """Change the colour, and perhaps spoil light, focus and noise. `radius` is a disc's here."""
+    spoiled = canvas.chance(spoiled_chance)
     if spoiled:
         _light(canvas, radius)
     _colour(canvas)

@@ -4,7 +4,7 @@ import argparse
 import json
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import cv2
@@ -21,6 +21,7 @@ from papilla.imaging.photograph import Photograph
 from training.disc.examples import read_circle, read_mask, rfmid_photographs, rows
 
 Damage = Callable[[NDArray, int, int, int], NDArray]  # BGR pixels and the disc's x, y, radius
+IDRID_MIDDLE = 268  # x, in the localisation set's photographs
 
 
 def _far_side(pixels: NDArray, x: int, y: int, radius: int) -> NDArray:
@@ -90,10 +91,27 @@ def declines(data: Path) -> dict[str, dict[str, int]]:
     for name in ("centres_idrid", "vessels_hrf", "vessels_chase", "disc_drions", "disc_palm"):
         groups[name] = sorted((data / name / "images").iterdir())
     samples = sorted(Path(skimage.__file__).with_name("data").glob("*.[pj][np]g"))
-    groups["not fundus"] = [
-        path for path in samples if path.stem not in ("retina", "microaneurysms")
-    ]
-    return {name: tally(map(Path.read_bytes, paths)) for name, paths in groups.items()}
+    others = [path for path in samples if path.stem not in ("retina", "microaneurysms")]
+    groups["not fundus"] = others
+    tallies = {name: tally(map(Path.read_bytes, paths)) for name, paths in groups.items()}
+    return tallies | {"not fundus, cropped": tally(map(_file, _random_crops(others)))}
+
+
+def _random_crops(paths: list[Path]) -> Iterator[NDArray]:
+    """Ten squares from each picture; every other one has a round field, as a camera's has."""
+    rng, side = np.random.default_rng(0), 400
+    field = np.hypot(*np.indices((side, side)) - side / 2)[..., None] < 0.4875 * side
+    for path in paths:
+        pixels = np.asarray(cv2.imread(str(path)))
+        for number in range(10):
+            size = int(min(pixels.shape[:2]) * rng.uniform(0.4, 1))
+            top, left = (rng.integers(length - size + 1) for length in pixels.shape[:2])
+            crop = cv2.resize(pixels[top : top + size, left : left + size], (side, side))
+            yield crop * field if number % 2 else crop
+
+
+def _file(pixels: NDArray) -> bytes:
+    return cv2.imencode(".bmp", pixels)[1].tobytes()
 
 
 def damaged(folder: Path, damage: Damage) -> dict[str, int]:
@@ -101,7 +119,7 @@ def damaged(folder: Path, damage: Damage) -> dict[str, int]:
         damage(np.asarray(cv2.imread(str(folder / row["file"]))), *map(round, read_circle(row)))
         for row in held_out(folder)
     )
-    return tally(cv2.imencode(".bmp", picture)[1].tobytes() for picture in pictures)
+    return tally(map(_file, pictures))
 
 
 def laterality(data: Path) -> dict[str, dict[str, int]]:
@@ -111,7 +129,7 @@ def laterality(data: Path) -> dict[str, dict[str, int]]:
     truths = {
         "vessels_chase": {path: path.stem.endswith("R") for path in chase},
         "centres_idrid": {
-            idrid / row["file"]: read_circle(row)[0] > 268 for row in held_out(idrid)
+            idrid / row["file"]: read_circle(row)[0] > IDRID_MIDDLE for row in held_out(idrid)
         },
     }
     figures: dict[str, dict[str, int]] = {}

@@ -11,10 +11,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from papilla.imaging.disc import margin
 from papilla.imaging.disc.networks import FINDER_SIDE, OUTLINER_SIDE
 from training.disc.examples import Example
 from training.disc.network import Network
-from training.disc.samples import Sample, finder_sample, outliner_sample
+from training.disc.samples import Sample, finder_sample, outliner_sample, refiner_sample
 
 BATCH = 16
 RATE = 0.012
@@ -24,7 +25,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Task:
     name: str
-    side: int
+    shape: tuple[int, int]  # of its pictures
     build: Callable[[], Network]
     accepts: Callable[[Example], bool]
     sample: Callable[[Example, np.random.Generator], Sample]
@@ -96,9 +97,14 @@ def _outliner_losses(maps: Tensor, truth: Tensor) -> list[Tensor]:
     return [5 * _entropy(maps, truth), 3 * mismatch.mean()]
 
 
+def _refiner_losses(maps: Tensor, truth: Tensor) -> list[Tensor]:
+    radial_error = (maps.sigmoid() - truth).mean(dim=2).abs()
+    return [5 * _entropy(maps, truth), 10 * radial_error.mean()]
+
+
 FINDER = Task(
     "finder",
-    FINDER_SIDE,
+    (FINDER_SIDE, FINDER_SIDE),
     partial(Network, (16, 32, 48, 80, 96), rises=2, maps=3, scores=2),
     lambda example: example.outline is not None,
     finder_sample,
@@ -114,7 +120,7 @@ FINDER = Task(
 )
 OUTLINER = Task(
     "outliner",
-    OUTLINER_SIDE,
+    (OUTLINER_SIDE, OUTLINER_SIDE),
     partial(Network, (16, 32, 48, 80, 96), rises=4, maps=1, scores=1),
     lambda example: example.outlined,
     outliner_sample,
@@ -127,4 +133,14 @@ OUTLINER = Task(
         "rfmid2": 31,
         "synthetic": 2,
     },
+)
+REFINER = Task(
+    "refiner",
+    margin.SHAPE,
+    partial(Network, (16, 32, 48, 64), rises=3, maps=1, scores=0),
+    OUTLINER.accepts,
+    refiner_sample,
+    _refiner_losses,
+    # Mostly experts' masks, since the others can teach only what the outliner knows.
+    OUTLINER.shares | {"disc_idrid": 180},
 )

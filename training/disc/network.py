@@ -1,4 +1,4 @@
-"""One small U-Net for both jobs, and its export."""
+"""One small U-Net for every job, and its export."""
 
 import io
 from itertools import pairwise
@@ -52,7 +52,7 @@ class Network(nn.Module):
         self.narrow = nn.ModuleList(Layer(a, b, 1) for a, b in pairwise(rising))
         self.merge = nn.ModuleList(Layer(width, width) for width in rising[1:])
         self.maps = nn.Conv2d(rising[-1], maps, 1)
-        self.scores = nn.Conv2d(2 * widths[-1], scores, 1)
+        self.scores = nn.Conv2d(2 * widths[-1], scores, 1) if scores else None
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         levels = []
@@ -63,15 +63,16 @@ class Network(nn.Module):
         pooled = torch.cat([x.mean((2, 3), keepdim=True), x.amax((2, 3), keepdim=True)], dim=1)
         for narrow, merge in zip(self.narrow, self.merge, strict=True):
             x = merge(functional.interpolate(narrow(x), scale_factor=2.0) + levels.pop())
-        return self.maps(x).float(), self.scores(pooled).flatten(1).float()
+        scores = self.scores(pooled) if self.scores else pooled[:, :0]
+        return self.maps(x).float(), scores.flatten(1).float()
 
 
-def export(network: Network, side: int, path: Path) -> None:
+def export(network: Network, shape: tuple[int, int], path: Path) -> None:
     """Write ONNX with half-precision kernels, which onnxruntime widens as it loads them."""
     stream = io.BytesIO()
     torch.onnx.export(
         network.eval(),
-        (torch.zeros(1, 3, side, side),),
+        (torch.zeros(1, 3, *shape),),
         stream,  # type: ignore[arg-type]
         input_names=["pictures"],
         output_names=["maps", "scores"],

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from papilla.imaging.disc.margin import OVERLAP, RAYS, Strip
 from papilla.imaging.disc.networks import (
     FINDER_SIDE,
     FINDER_STRIDE,
@@ -20,6 +21,11 @@ from training.disc.foreign import foreign_picture
 
 Sample = tuple[NDArray, NDArray, NDArray]  # picture, maps, scores
 CELLS = FINDER_SIDE // FINDER_STRIDE
+USUAL_RADIUS = OUTLINER_SIDE / OUTLINER_SPAN / 2  # of a disc, in the outliner's crop
+# How the outliner errs, by harmonic of the radius: the share of the true shape that it sees, and
+# the relative size of its mistakes.
+SHAPE_SEEN = np.array([1, 1, 1, 0.6, 0.4, 0.3, 0.2])
+MISTAKES = np.array([1, 0.5, 0.4, 0.2, 0.12, 0.06, 0.04])
 
 
 def framing(
@@ -43,8 +49,7 @@ def finder_sample(example: Example, rng: np.random.Generator) -> Sample:
     angle = rng.uniform(-np.pi, np.pi) if rng.random() < 0.1 else rng.normal(0, 0.15)
     middle, width, rim_chance = _choose_field(example, rng)
     matrix = framing(middle, width, FINDER_SIDE, angle, stretch)
-    canvas = Canvas(*example.warp(matrix, FINDER_SIDE), rng)
-    outline = example.outline @ matrix[:, :2].T + matrix[:, 2]
+    canvas, outline = _show(example, matrix, FINDER_SIDE, rng)
     if canvas.chance(0.8) and _share_seen(canvas, outline) > 0.5:
         outline = alter_disc(canvas, outline)
     _cut_field(canvas, rim_chance)
@@ -76,10 +81,9 @@ def finder_sample(example: Example, rng: np.random.Generator) -> Sample:
 
 
 def outliner_sample(example: Example, rng: np.random.Generator) -> Sample:
-    usual_radius = OUTLINER_SIDE / OUTLINER_SPAN / 2
     nothing = np.full((1, OUTLINER_SIDE // 2, OUTLINER_SIDE // 2), np.nan), np.array([0])
     if rng.random() < 0.045:
-        return _finish(foreign_picture(rng, OUTLINER_SIDE), usual_radius), *nothing
+        return _finish(foreign_picture(rng, OUTLINER_SIDE), USUAL_RADIUS), *nothing
 
     assert example.outline is not None
     centre, radius = circle_of(example.outline)
@@ -91,29 +95,69 @@ def outliner_sample(example: Example, rng: np.random.Generator) -> Sample:
     )
     if not on_disc:
         width *= np.exp(rng.uniform(-0.5, 0.7))
-    tilt = np.exp(rng.normal(0, 0.07))
-    angle = rng.uniform(-np.pi, np.pi) if rng.random() < 0.3 else rng.normal(0, 0.3)
-    stretch = rng.choice([-1, 1], 2) * (1 / tilt, tilt)
-    matrix = framing(middle, width, OUTLINER_SIDE, angle, stretch)
-    canvas = Canvas(*example.warp(matrix, OUTLINER_SIDE), rng)
-    outline = example.outline @ matrix[:, :2].T + matrix[:, 2]
+    canvas, outline = _crop(example, middle, width, rng)
     if on_disc:
         outline = alter_disc(canvas, outline)
-    if canvas.chance(0.15):  # the field's rim, or a tight crop, close to the disc
-        _cut_near(canvas, np.full(2, OUTLINER_SIDE / 2), canvas.between(20, 60))
-    if canvas.chance(0.06):
-        canvas.retina &= np.pad(np.ones((92, 92), bool), (OUTLINER_SIDE - 92) // 2)
+    _cut_crop(canvas)
     if canvas.retina.mean() < 0.25:
         return outliner_sample(example, rng)
     if not on_disc:
         if canvas.chance(0.5):
-            add_lesions(canvas, usual_radius * 0.7, np.zeros(1, np.float32))
-        return _finish(canvas, usual_radius), *nothing
+            add_lesions(canvas, USUAL_RADIUS * 0.7, np.zeros(1, np.float32))
+        return _finish(canvas, USUAL_RADIUS), *nothing
     disc = canvas.fill(outline)
     if canvas.chance(0.15):
-        add_lesions(canvas, usual_radius * 0.4, disc)
+        add_lesions(canvas, USUAL_RADIUS * 0.4, disc)
     target = cv2.resize(disc, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return _finish(canvas, usual_radius), target[None], np.array([1])
+    return _finish(canvas, USUAL_RADIUS), target[None], np.array([1])
+
+
+def refiner_sample(example: Example, rng: np.random.Generator) -> Sample:
+    """Altered less than the outliner's, as the refiner must learn what real margins look like."""
+    assert example.outline is not None
+    centre, radius = circle_of(example.outline)
+    width = 2 * radius * OUTLINER_SPAN * np.exp(rng.normal(0, 0.06))
+    canvas, outline = _crop(example, centre, width, rng)
+    if canvas.chance(0.6):
+        outline = alter_disc(canvas, outline)
+    _cut_crop(canvas)
+    if canvas.chance(0.1):
+        add_lesions(canvas, USUAL_RADIUS * 0.4, canvas.fill(outline))
+    rephotograph(canvas, USUAL_RADIUS, spoiled_chance=0.4)
+    strip = _mistaken(outline, canvas.between(0.025, 0.09), rng)
+    pixels, retina = strip.unroll(cv2.merge(list(canvas.planes.astype(np.uint8))), canvas.retina)
+    picture = standardise(np.array(cv2.split(pixels), np.float32), retina)
+    return picture, strip.fill(outline)[None], np.empty(0)
+
+
+def _mistaken(outline: NDArray, error: float, rng: np.random.Generator) -> Strip:
+    """The strip along an outline as the outliner might draw it, wrong by about `error` radii."""
+    centre, radius = circle_of(outline)
+    true = Strip.along(outline, centre + rng.normal(0, 0.3 * error * radius, 2))
+    waves = np.fft.rfft(true.radii[OVERLAP:-OVERLAP], norm="forward")[: len(MISTAKES)] * SHAPE_SEEN
+    waves += rng.normal(0, error * radius, (len(MISTAKES), 2)) @ [1, 1j] * MISTAKES
+    radii = np.fft.irfft(waves, RAYS, norm="forward").clip(min=1)
+    return Strip(true.centre, np.pad(radii, OVERLAP, mode="wrap"))
+
+
+def _show(
+    example: Example, matrix: NDArray, side: int, rng: np.random.Generator
+) -> tuple[Canvas, NDArray]:
+    """The example and its outline under a `framing`."""
+    assert example.outline is not None
+    return Canvas(*example.warp(matrix, side), rng), example.outline @ matrix[:, :2].T + matrix[
+        :, 2
+    ]
+
+
+def _crop(
+    example: Example, middle: NDArray, width: float, rng: np.random.Generator
+) -> tuple[Canvas, NDArray]:
+    """A crop of the outliner's size, tilted, turned and mirrored at random."""
+    tilt = np.exp(rng.normal(0, 0.07))
+    angle = rng.uniform(-np.pi, np.pi) if rng.random() < 0.3 else rng.normal(0, 0.3)
+    stretch = rng.choice([-1, 1], 2) * (1 / tilt, tilt)
+    return _show(example, framing(middle, width, OUTLINER_SIDE, angle, stretch), OUTLINER_SIDE, rng)
 
 
 def _share_seen(canvas: Canvas, outline: NDArray) -> float:
@@ -157,6 +201,14 @@ def _cut_field(canvas: Canvas, rim_chance: float) -> None:
         canvas.retina &= abs(y if canvas.chance(0.8) else x) < canvas.side * canvas.between(
             0.3, 0.5
         )
+
+
+def _cut_crop(canvas: Canvas) -> None:
+    """Perhaps brings the field's rim, or the edges of a tight crop, close to the disc."""
+    if canvas.chance(0.15):
+        _cut_near(canvas, np.full(2, OUTLINER_SIDE / 2), canvas.between(20, 60))
+    if canvas.chance(0.06):
+        canvas.retina &= np.pad(np.ones((92, 92), bool), (OUTLINER_SIDE - 92) // 2)
 
 
 def _cut_near(canvas: Canvas, point: NDArray, margin: float) -> None:

@@ -130,11 +130,11 @@ def test_a_forked_worker_gives_the_same_plain_values():
 
 def test_the_weights_are_small_enough_to_ship():
     sizes = [path.stat().st_size for path in Path(learned.__file__).parent.glob("*.onnx")]
-    assert len(sizes) == 2
+    assert len(sizes) == 3
     assert sum(sizes) < 8e6
 
 
-@pytest.mark.parametrize(("name", "least"), [("disc_idrid", 0.95), ("disc_drions", 0.94)])
+@pytest.mark.parametrize(("name", "least"), [("disc_idrid", 0.96), ("disc_drions", 0.94)])
 def test_outlines_agree_with_experts_on_unseen_photographs(name, least):
     with (real(name) / "truth.csv").open() as sheet:
         rows = [row for row in csv.DictReader(sheet) if row.get("split") != "train"][:20]

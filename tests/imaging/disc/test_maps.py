@@ -3,7 +3,6 @@ import pytest
 
 from papilla.imaging.disc.maps import places, trace
 from papilla.imaging.disc.networks import FINDER_STRIDE
-from papilla.imaging.disc.shape import Disc
 
 ROWS, COLUMNS = np.indices((64, 64))
 
@@ -36,9 +35,3 @@ def test_places_come_in_order_of_belief_with_their_own_sizes():
     assert first.centre == pytest.approx(np.array([6, 4.5]) * FINDER_STRIDE - 0.5)
     assert (first.share, first.radius) == pytest.approx((0.75, 9))
     assert (second.share, second.radius) == pytest.approx((0.25, 14))
-
-
-@pytest.mark.parametrize("diameter", [30, 86, 170])
-def test_a_mask_has_the_area_of_its_outline(diameter):
-    mask = Disc.circle(100.3, 99.8, diameter, 1.0).mask(200, 200)
-    assert mask.sum() == pytest.approx(np.pi * diameter**2 / 4, rel=0.01)

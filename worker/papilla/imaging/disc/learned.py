@@ -1,4 +1,4 @@
-"""The default method: one network finds the disc in the field, another outlines it in a crop."""
+"""The default method: networks find the disc, outline it in a crop, and refine its margin."""
 
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from papilla.imaging.disc import networks
 from papilla.imaging.disc.gradability import assess
 from papilla.imaging.disc.maps import Place, places, trace
+from papilla.imaging.disc.margin import Strip
 from papilla.imaging.disc.shape import Disc
 from papilla.imaging.field import Field
 from papilla.imaging.outcomes import Declined
@@ -64,7 +65,7 @@ def find_disc(photograph: Photograph, field: Field) -> Disc:
     if crop.disc is None or confidence < 0.5 or crop.share_seen < LEAST_SEEN:
         raise Declined("no optic disc is in view")
     return replace(
-        crop.disc,
+        Disc.from_outline(_refine(crop.disc, crop), field.aspect),
         confidence=round(float(confidence), 4),
         gradability=round(quality.gradability, 4),
         eye=_eye(place),
@@ -74,7 +75,7 @@ def find_disc(photograph: Photograph, field: Field) -> Disc:
 def _best_place(
     photograph: Photograph, field: Field, view: View, maps: NDArray[np.float32]
 ) -> tuple[Place, _Crop]:
-    """The place on which both networks agree best."""
+    """The place on which the finder and the outliner agree best."""
     tried: list[tuple[float, Place, _Crop]] = []
     for place in islice(places(maps), MOST_PLACES):
         if any(merit >= place.share for merit, _, _ in tried):
@@ -109,6 +110,14 @@ def _outline(photograph: Photograph, field: Field, guess: Disc, mirror: bool) ->
         return _Crop(view, None, score, pixels, retina)
     outline = replace(view, side=maps.shape[-1]).to_photograph(outline)
     return _Crop(view, Disc.from_outline(outline, field.aspect), score, pixels, retina)
+
+
+def _refine(disc: Disc, crop: _Crop) -> NDArray[np.float64]:
+    """A closer outline of the disc in this crop."""
+    centre = crop.view.from_photograph(np.array([disc.x, disc.y]))
+    strip = Strip.along(crop.view.from_photograph(np.array(disc.outline)), centre)
+    maps, _ = networks.look("refiner", *strip.unroll(crop.pixels, crop.retina), mirror=True)
+    return crop.view.to_photograph(strip.trace(_probability(maps.mean(axis=0)[0])))
 
 
 def _eye(place: Place) -> Literal["left", "right"] | None:

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from papilla.imaging.disc.networks import FINDER_STRIDE
 
-OUTLINE_POINTS = 96
+AROUND = np.linspace(0, 2 * np.pi, 96, endpoint=False)  # the angles of an outline's points
+RAY_STEPS = 64
 HARMONICS = 6  # enough for a tilted or lobed disc, too few to follow a vessel out of it
 
 
@@ -48,12 +49,21 @@ def trace(inside: NDArray[np.float32]) -> NDArray[np.float64] | None:
         return None
     largest = 1 + stats[1:, cv2.CC_STAT_AREA].argmax()
     centre, reach = centres[largest], 0.75 * stats[largest, 2:4].max() + 2
-    angles = np.linspace(0, 2 * np.pi, OUTLINE_POINTS, endpoint=False)
-    directions = np.column_stack([np.cos(angles), np.sin(angles)])
-    steps = 64
-    rays = centre + directions[:, None] * ((np.arange(steps) + 0.5) * reach / steps)[:, None]
+    distances = (np.arange(RAY_STEPS) + 0.5) * reach / RAY_STEPS
+    rays = centre + directions(AROUND)[:, None] * distances[:, None]
     along = cv2.remap(inside, rays.astype(np.float32), None, cv2.INTER_LINEAR)
     # Summing a steepened probability places the edge between pixels, and bridges small holes.
-    radii = np.clip(2 * along - 0.5, 0, 1).sum(axis=1) * reach / steps
-    radii = np.fft.irfft(np.fft.rfft(radii)[: HARMONICS + 1], OUTLINE_POINTS)
-    return centre + directions * np.maximum(radii, 0.5)[:, None]
+    radii = np.clip(2 * along - 0.5, 0, 1).sum(axis=1) * reach / RAY_STEPS
+    return smooth_outline(centre, radii)
+
+
+def smooth_outline(centre: NDArray, radii: NDArray, first: float = 0.0) -> NDArray[np.float64]:
+    """The (n, 2) outline near radii that are evenly spaced round a centre, from angle `first`."""
+    waves = np.fft.rfft(radii)[: HARMONICS + 1]
+    radii = np.fft.irfft(waves, len(AROUND)) * (len(AROUND) / len(radii))
+    return centre + directions(first + AROUND) * np.maximum(radii, 0.5)[:, None]
+
+
+def directions(angles: NDArray) -> NDArray[np.float64]:
+    """(n, 2) unit vectors."""
+    return np.column_stack([np.cos(angles), np.sin(angles)])

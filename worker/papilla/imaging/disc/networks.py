@@ -1,10 +1,11 @@
-"""The two shipped networks, and the form of their inputs, which training shares.
+"""The shipped networks, and the form of their inputs, which training shares.
 
 Each takes a batch of standardised pictures and returns `maps` and `scores`, as logits.
 
 finder    maps: where the disc is, its log radius in view pixels, whether the eye is the right one
           scores: whether this is a fundus photograph, whether a disc is in view
 outliner  maps: whether a pixel is disc; scores: whether the crop is centred on a disc
+refiner   maps: whether a pixel of the unrolled margin is disc; no scores
 """
 
 from functools import cache
@@ -21,7 +22,7 @@ FINDER_STRIDE = 8
 OUTLINER_SIDE = 128
 OUTLINER_SPAN = 2.1  # the crop's width in disc diameters
 
-Name = Literal["finder", "outliner"]
+Name = Literal["finder", "outliner", "refiner"]
 
 
 def standardise(planes: NDArray[np.float32], retina: NDArray[np.bool_]) -> NDArray[np.float32]:
