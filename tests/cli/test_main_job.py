@@ -77,3 +77,14 @@ def test_the_demo_trains_both_findings_and_says_that_they_are_synthetic(laptop, 
     assert retina["status"] == "ok"
     assert abs(float(retina["disc_x"]) - 225) < 60
     assert not laptop.settings.home.exists()
+
+
+def test_finding_a_disc_starts_no_telemetry(laptop, edema_cohort, tmp_path, monkeypatch):
+    (user := tmp_path / "user").mkdir()
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")  # this process has set it for itself
+    laptop.environment |= {"HOME": str(user), "XDG_CACHE_HOME": str(user)}
+    photograph = edema_cohort / "edema" / "synthetic-001.jpg"
+
+    assert laptop.run("analyze", photograph, "--steps", "disc", "--out", tmp_path / "out")["ok"]
+
+    assert not list(user.iterdir())  # ONNX Runtime would have left its id and its queue of events

@@ -57,7 +57,9 @@ def measure(photograph: Photograph, field: Field, disc: Disc) -> NDArray[np.floa
 
 def require_colour(photograph: Photograph) -> None:
     if not photograph.in_colour:
-        raise Declined("the photograph is greyscale, and the edema features need colour")
+        raise Declined(
+            "the photograph is greyscale or all but black, and edema features need colour"
+        )
 
 
 def _softened(pixels: NDArray[np.uint8], inside: NDArray[np.bool_]) -> NDArray:
