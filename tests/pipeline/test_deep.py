@@ -1,5 +1,6 @@
 """Deep features: the message without their extra, and real encoders with it."""
 
+import shutil
 from importlib.util import find_spec
 
 import numpy as np
@@ -18,6 +19,49 @@ def test_the_missing_extra_is_named_before_any_work(laptop, edema_cohort, monkey
     with pytest.raises(Refusal, match=r"\[deep\]"):
         laptop.call("run", edema_cohort, "--target", "edema", "--features", "combined")
     assert not laptop.settings.home.exists()
+
+
+@pytest.fixture
+def encoder(tmp_path):
+    """A folder with the files of an encoder, though of none that could be run."""
+    from safetensors.numpy import save_file
+
+    (folder := tmp_path / "encoder").mkdir()
+    (folder / "config.json").write_text("{}")
+    save_file({"weight": np.arange(64.0)}, folder / "model.safetensors")
+    return folder
+
+
+@needs_extra
+def test_a_copy_of_an_encoder_has_the_same_revision(encoder, tmp_path):
+    copy = shutil.copytree(encoder, tmp_path / "copy")
+    (copy / "._model.safetensors").write_bytes(b"macOS's metadata")
+    assert deep.pin_encoder(str(copy))[1] == deep.pin_encoder(str(encoder))[1]
+
+
+@needs_extra
+def test_a_moved_encoder_is_found_by_its_weights(encoder, tmp_path, monkeypatch):
+    name, revision = deep.pin_encoder(str(encoder))
+    moved = encoder.rename(tmp_path / "moved")
+    other = shutil.copytree(moved, tmp_path / "other")
+    (other / "config.json").write_text('{"layers": 2}')
+    monkeypatch.setenv("PAPILLA_ENCODERS", str(other))
+    with pytest.raises(Refusal, match="Set PAPILLA_ENCODERS"):
+        deep.encoder_folder(name, revision)
+
+    monkeypatch.setenv("PAPILLA_ENCODERS", f"{other}, {moved}")
+    assert deep.encoder_folder(name, revision) == moved
+    assert deep.encoder_folder("hub/never-asked", f"commit+{revision}") == moved
+
+
+@needs_extra
+def test_a_wrong_encoder_is_refused_with_its_cause(encoder):
+    weights = encoder / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-8])
+    causes = {encoder: "incomplete", weights: "Give the folder", encoder / "x": "neither a folder"}
+    for name, cause in causes.items():
+        with pytest.raises(Refusal, match=cause):
+            deep.pin_encoder(str(name))
 
 
 @pytest.mark.slow

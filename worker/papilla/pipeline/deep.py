@@ -1,6 +1,7 @@
 """The stage that embeds the disc's region with a pretrained encoder. It needs the `deep` extra."""
 
 import hashlib
+import os
 from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.util import find_spec
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 DEFAULT_ENCODER = "facebook/dinov2-small"
 ENCODER_FILES = ("*.json", "*.safetensors")  # no pickle and no code
+COPIES = "PAPILLA_ENCODERS"  # folders, separated by commas, that hold encoders on this machine
 
 
 def deep_stage(finding: str, version: int, portrait: Callable[[Case], "NDArray"]) -> Stage:
@@ -39,53 +41,84 @@ def with_deep(paper: FeatureGroup, stage: Stage) -> dict[str, tuple[FeatureGroup
 
 
 def pin_encoder(name: str | None) -> tuple[str, str]:
-    """An encoder's hub name or absolute folder, and the revision that names its exact weights."""
+    """An encoder's hub name or absolute folder, and the revision that names its exact weights.
+
+    The revision is a digest of its files, after the hub's commit and a `+` for a download.
+    """
+    _require_extra()
     name = name or DEFAULT_ENCODER
-    folder = _locate(name, None)
-    return str(folder) if Path(name).expanduser().is_dir() else name, _revision(folder)
+    if (folder := Path(name).expanduser()).is_dir():
+        return str(folder.resolve()), _digest(folder)
+    folder = _download(name, None)
+    return name, f"{folder.name}+{_digest(folder)}"
 
 
 @cache
 def encoder_folder(name: str, revision: str) -> Path:
-    folder = _locate(name, revision)
-    if _revision(folder) != revision:
-        raise Refusal(f"The encoder {name} no longer has the weights that the model was made with.")
-    return folder
+    """Wherever the same files are: in a copy that the user names, or where they came from."""
+    _require_extra()
+    commit, _, wanted = revision.rpartition("+")
+    for entry in filter(None, map(str.strip, os.getenv(COPIES, "").split(","))):
+        if not (copy := Path(entry).expanduser()).is_dir():
+            raise Refusal(f"{COPIES}: {copy} is not a folder.")
+        if _digest(copy) == wanted:
+            return copy
+    folder = Path(name) if Path(name).is_absolute() else _download(name, commit)
+    if folder.is_dir() and _digest(folder) == wanted:
+        return folder
+    raise Refusal(
+        f"The encoder {name} no longer has the weights that the model was made with. "
+        f"Set {COPIES} to a folder that has them."
+    )
 
 
 def _names(length: int) -> Sequence[str]:
     return [f"deep_{index:04}" for index in range(length)]
 
 
-def _locate(name: str, revision: str | None) -> Path:
+def _require_extra() -> None:
     if not all(map(find_spec, ("torch", "transformers"))):
         raise Refusal(
             "The deep and combined features need the `deep` extra. In Papilla's folder, run: "
             'pip install ".[deep]"'
         )
-    if (folder := Path(name).expanduser()).is_dir():
-        return folder.resolve()
-    from huggingface_hub import snapshot_download, utils
 
-    if revision:  # each of a pool's processes would draw its own
+
+def _download(name: str, commit: str | None) -> Path:
+    if Path(name).expanduser().is_file():
+        raise Refusal(f"The encoder {name} is a file. Give the folder that holds it.")
+    from huggingface_hub import errors, snapshot_download, utils
+
+    if commit:  # each of a pool's processes would draw its own
         utils.disable_progress_bars()
     try:
-        commit = revision and revision.partition("+")[0]
         return Path(snapshot_download(name, revision=commit, allow_patterns=list(ENCODER_FILES)))
+    except errors.HFValidationError:
+        raise Refusal(
+            f"The encoder {name} is neither a folder nor a name such as {DEFAULT_ENCODER}."
+        ) from None
     except (OSError, ValueError) as error:
         cause = str(error).partition("\n")[0]
         raise Refusal(
-            f"The encoder {name} is no folder, and cannot be downloaded: {cause}"
+            f"The encoder {name} is no folder, and cannot be downloaded. Check its name and the "
+            f"network. ({cause})"
         ) from None
 
 
-def _revision(folder: Path) -> str:
-    """The folder's name, which for a download is the hub's commit, and a digest of its files."""
-    files = sorted(file for pattern in ENCODER_FILES for file in folder.glob(pattern))
-    if not any(file.suffix == ".safetensors" for file in files):
+def _digest(folder: Path) -> str:
+    from safetensors import SafetensorError, safe_open
+
+    # macOS leaves a hidden `._` twin beside each file that it copies to another disk.
+    files = sorted(file for pattern in ENCODER_FILES for file in folder.glob(f"[!.]{pattern}"))
+    if not (weights := [file for file in files if file.suffix == ".safetensors"]):
         raise Refusal(f"The encoder in {folder} has no .safetensors weights.")
+    for file in weights:
+        try:
+            safe_open(file, "numpy")
+        except SafetensorError:
+            raise Refusal(f"{file} is incomplete or damaged. Fetch it again.") from None
     hashes = []
     for file in files:
         with file.open("rb") as stream:
             hashes.append(hashlib.file_digest(stream, "sha256").hexdigest())
-    return f"{folder.name}+{digest(hashes)}"
+    return digest(hashes)
