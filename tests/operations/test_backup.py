@@ -85,7 +85,7 @@ def test_nothing_is_overwritten(trained, laptop, tmp_path):
     with pytest.raises(Refusal, match="give --update"):
         trained.call("backup", folder)
     for other in (folder, tmp_path, laptop.settings.home, folder / backup.DATABASE):
-        with pytest.raises(Refusal, match="something else"):
+        with pytest.raises(Refusal, match="nor a backup"):
             laptop.call("backup", other, "--update")
     with pytest.raises(Refusal, match="inside the store"):
         trained.call("backup", trained.site.store.folder / "backup")

@@ -14,3 +14,8 @@ def test_a_manual_disc_may_be_an_array():
 def test_a_manual_disc_without_its_diameter_is_refused():
     with pytest.raises(api.Refusal, match="three numbers"):
         api.measure(PIXELS, ["disc"], disc=(60, 70))
+
+
+def test_a_models_file_name_is_refused_in_place_of_the_model():
+    with pytest.raises(api.Refusal, match="load_model"):
+        api.score("edema.papilla", PIXELS)

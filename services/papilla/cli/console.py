@@ -5,6 +5,7 @@ import json
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +39,22 @@ json_option = click.option(
 )
 
 
+@contextmanager
+def refusals() -> Iterator[None]:
+    """With `--json`, a refusal is the one object. A path that cannot be used is a refusal too."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # the reader has gone, and click ends quietly
+    except (Refusal, OSError) as error:
+        message = str(error)
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename} cannot be used: {error.strerror}."
+        if click.get_current_context().meta[JSON]:
+            click.echo(json.dumps({"error": message}))
+        raise error if isinstance(error, Refusal) else Refusal(message) from None
+
+
 def reports(render: Callable[[Result], Iterator[str]] | str) -> Callable[[Command], Command]:
     """Print what a command returns: as JSON with `--json`, and else as lines, or by a format."""
 
@@ -45,14 +62,9 @@ def reports(render: Callable[[Result], Iterator[str]] | str) -> Callable[[Comman
         @json_option
         @wraps(command)
         def run(*arguments: Any, **options: Any) -> None:
-            as_json = click.get_current_context().meta[JSON]
-            try:
+            with refusals():
                 result = command(*arguments, **options)
-            except Refusal as refusal:
-                if as_json:
-                    click.echo(json.dumps({"error": str(refusal)}))
-                raise
-            if as_json:
+            if click.get_current_context().meta[JSON]:
                 click.echo(json.dumps(result))
                 return
             for line in [render.format(**result)] if isinstance(render, str) else render(result):

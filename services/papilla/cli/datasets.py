@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from papilla.cli import console, options
+from papilla.cli import console, options, outputs
 from papilla.cli.console import Result, reports
 from papilla.sources.options import Options
 
@@ -114,7 +114,12 @@ def show(name: str) -> Result:
 
 
 def _history_lines(result: Result) -> Iterator[str]:
-    yield f"{result['file']}: labels {result['labels']}, manual disc {result['disc']}"
+    labels = (
+        f"{name} {'positive' if own else 'negative'}" for name, own in result["labels"].items()
+    )
+    yield f"{result['file']}: {', '.join(labels) or 'no label'}"
+    if result["disc"]:
+        yield "Manual disc: x {:g}, y {:g}, diameter {:g}".format(*result["disc"])
     yield from console.table_lines(result["history"], "Nothing has changed since it was added.")
 
 
@@ -166,6 +171,7 @@ def export(name: str, out: Path) -> Result:
     from papilla.operations.curation.exporting import export_dataset, readable_photographs
 
     site = console.open_site()
+    outputs.check_dataset_table(out, site, name)
     photographs = readable_photographs(site, name)
     with console.progress_bar("photographs", len(photographs)) as bar:
         return export_dataset(site, photographs, out, bar.update)

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import click
 
-from papilla.cli import console, options
+from papilla.cli import console, options, outputs
 from papilla.cli.console import Result, reports
 from papilla.pipeline.stage import Choices
+from papilla.schema.errors import Refusal
 
 paths_argument = click.argument(
     "paths", nargs=-1, required=True, type=options.PATH, metavar="PATH..."
@@ -16,11 +17,11 @@ paths_argument = click.argument(
 
 def _outcome_lines(result: Result) -> Iterator[str]:
     ends = ", ".join(f"{result[status]} {status}" for status in ("ok", "declined", "failed"))
-    yield f"{result['photographs']} photographs: {ends}. The results are in {result['out']}"
+    yield f"Photographs: {ends}. The results are in {result['out']}"
     if "model" in result:
         yield f"{result['model']} calls {result['positive']} positive, meaning: {result['meaning']}"
     if result.get("unfamiliar"):
-        yield f"Warning: {result['unfamiliar']} are unlike those that the model was trained on."
+        yield f"Warning: {result['unfamiliar']} unfamiliar, that is, unlike the training data."
     yield from console.problem_lines(result["problems"])
 
 
@@ -76,6 +77,12 @@ def predict(
     from papilla.pipeline.files import photographs_in
     from papilla.schema.models import get_model
 
+    if Path(name).suffix and Path(name).is_file():
+        raise Refusal(
+            f"{name} is a file, and not a model's name such as edema:3. If it is an exported "
+            "model, `papilla model import` gives it a name."
+        )
+    outputs.check_table(out, paths)
     database = console.open_site().database
     with database.read() as session:
         detector = predicting.detector_of(get_model(session, name))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from papilla.cli import console, options
+from papilla.cli import console, options, outputs
 from papilla.cli.console import Result, reports
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ def report(name: str, file: Path) -> Result:
 
     with console.open_site().database.read() as session:
         version = get_model(session, name)
-        file.write_text(model_report(session, version), encoding="utf-8")
+        outputs.write(file, ".html", model_report(session, version).encode())
     return {"model": version.name, "out": str(file)}
 
 
@@ -182,7 +182,7 @@ def export(name: str, file: Path) -> Result:
 
     with console.open_site().database.read() as session:
         version = get_model(session, name)
-        file.write_bytes(export_model(session, version))
+        outputs.write(file, ".papilla", export_model(session, version))
     return {"model": version.name, "out": str(file)}
 
 

@@ -50,7 +50,8 @@ def _schedule_lines(result: Result) -> Iterator[str]:
     chosen = ("features", "encoder", "disc_method", "target_sensitivity", "target_specificity")
     said = [f"{name.replace('_', ' ')} {training[name]}" for name in chosen if training[name]]
     yield f"With: {', '.join([*said, *training['where']])}"
-    yield f"When: {result['cron']} ({result['timezone']}); next {result['next_at'] or 'is paused'}"
+    state = f"next at {result['next_at']}" if result["next_at"] else "paused"
+    yield f"When: {result['cron']} ({result['timezone']}); {state}"
     test = "Holdout {holdout_share:.0%}, at least {min_positives} positives, margin {margin:+g}"
     yield test.format(**result)
     yield f"A challenger that passes {'is promoted' if result['promote'] else 'awaits a person'}."

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from papilla.cli import console, options
+from papilla.cli import console, options, outputs
 from papilla.cli.console import Result, reports
 
 out_option = click.option("--out", required=True, type=options.PATH, metavar="FILE.csv")
@@ -48,6 +48,7 @@ def score(
     from papilla.schema.models import get_model
 
     site = console.open_site()
+    outputs.check_dataset_table(out, site, dataset)
     with console.attendant(site, workers) as own:
         done = console.finish(own, score_dataset(site, name, dataset, console.author()))
     with site.database.read() as session:
@@ -73,6 +74,7 @@ def features(target: str, dataset: str, out: Path, workers: int | None, **given:
 
     recipe = Request(target, [dataset], **given).recipe
     site = console.open_site()
+    outputs.check_dataset_table(out, site, dataset)
     if job_id := measure_dataset(site, recipe, dataset, console.author()):
         with console.attendant(site, workers) as own:
             console.finish(own, job_id)

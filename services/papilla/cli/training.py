@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from papilla.cli import console, datasets, models, options
+from papilla.cli import console, datasets, models, options, outputs
 from papilla.cli.console import Result, reports
 from papilla.sources.options import Options
 
@@ -75,7 +75,19 @@ def run(
         return main_job(site, own, path, name, source, meaning, request)
 
 
-@click.command()
+class _Train(click.Command):
+    """Bare names belong to `--dataset`, so one that was meant for testing must not pass."""
+
+    def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
+        words = [part for argument in arguments for part in argument.split("=", 1)]
+        rest = super().parse_args(context, arguments)
+        for option, word in zip(words, words[2:], strict=False):
+            if option == "--test-dataset" and word in context.params["more_names"]:
+                context.fail(f"Put --dataset or --test-dataset before {word!r}.")
+        return rest
+
+
+@click.command(cls=_Train)
 @click.argument("target")
 @options.datasets
 @options.training
@@ -93,8 +105,6 @@ def train(
     console.start_worker_ahead()
     from papilla.operations.modelling.training import Request
 
-    if more_names and given["test_datasets"]:  # it could belong to either option
-        raise click.UsageError(f"Put --dataset or --test-dataset before {more_names[0]!r}.")
     request = Request(target, names + more_names, **given)
     site = console.open_site()
     with console.attendant(site, workers) as own:
@@ -150,5 +160,5 @@ def study(
         version = get_model(session, name)
         found = session.get_one(Study, version.id)
     if out:
-        out.write_text(study_report(version, found), encoding="utf-8")
+        outputs.write(out, ".html", study_report(version, found).encode())
     return {"model": name, "meaning": version.meaning, "out": out and str(out)} | found.values

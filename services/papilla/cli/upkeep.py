@@ -25,8 +25,10 @@ def doctor(context: click.Context, originals: bool) -> None:
     from papilla.operations.upkeep.doctor import FAULT, examine
     from papilla.schema.settings import Settings
 
+    with console.refusals():
+        settings = Settings.load()
     checks = []
-    for check in examine(Settings.load(), originals):
+    for check in examine(settings, originals):
         checks.append(check)
         if not context.meta[console.JSON]:
             click.echo(console.printable("{status:8} {check:10} {detail}".format(**check)))

@@ -50,6 +50,8 @@ def score(
     disc: tuple[float, float, float] | None = None,
 ) -> Score:
     """What `papilla predict` gives, with the probability at the model's prevalence or this one."""
+    if not isinstance(model, Detector):
+        raise Refusal("The first argument must be a model, as `load_model` returns.")
     return model.score_case(_case(photograph, model.recipe.choices(_manual(disc))), prevalence)
 
 

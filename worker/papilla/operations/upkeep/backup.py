@@ -82,7 +82,7 @@ def _prepare(site: Site, folder: Path, update: bool) -> Store:
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         ours = target.has(MARKER) and site.store.folder != target.folder
         if not ours:
-            raise Refusal(f"{folder} holds something else than a backup of this site.")
+            raise Refusal(f"{folder} is not empty, nor a backup of this site. Choose a new folder.")
         if (folder / DATABASE).exists() and not update:
             raise Refusal(f"{folder} holds a backup. Choose a new folder, or give --update.")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # for patients' data
@@ -118,12 +118,10 @@ def _verified(file: Path) -> str:
 
 
 def _require_empty(session: Session) -> None:
-    used = [
-        table.name for table in data_tables() if session.execute(select(table).limit(1)).first()
-    ]
-    if used:
+    tables = (t.name for t in data_tables() if session.execute(select(t).limit(1)).first())
+    if used := next(tables, None):
         raise Refusal(
-            f"This site has data ({', '.join(used)}), and a restore never overwrites any. Set "
+            f"This site has data, such as {used}, and a restore never overwrites any. Set "
             "PAPILLA_HOME or PAPILLA_DATABASE_URL to a new one, and restore before starting it."
         )
 
