@@ -16,6 +16,7 @@ from papilla.jobs.work import TRAINING_POOL, Work, queue_name
 from papilla.operations.site import Site
 from papilla.operations.upkeep.doctor import examine
 from papilla.operations.upkeep.health import prometheus_text, readiness
+from papilla.pipeline.deep import COPIES
 from papilla.pipeline.finding import build
 from papilla.schema.photographs import Original
 from papilla.schema.settings import PREFIX, Settings
@@ -99,4 +100,4 @@ def test_the_manual_lists_every_setting():
     page = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
     settings = {PREFIX + name.upper() for name in Settings.model_fields | WebSettings.model_fields}
 
-    assert set(re.findall(r"^\| `(PAPILLA_\w+)`", page, re.MULTILINE)) == settings
+    assert set(re.findall(r"^\| `(PAPILLA_\w+)`", page, re.MULTILINE)) == settings | {COPIES}
