@@ -35,5 +35,5 @@ def agreement(dataset: str, search: bool) -> Result:
 
     site = console.open_site()
     photographs = marked_photographs(site, dataset)
-    with console.progress_bar("photographs", len(photographs)) as bar:
+    with console.progress_bar("Photographs", len(photographs)) as bar:
         return measure_agreement(site, photographs, search, bar.update)

@@ -118,6 +118,8 @@ def attendant(site: "Site", workers: int | None = None) -> "Attendant":
 
 def finish(own: "Attendant", job_id: int) -> Result:
     """Await a job, with a bar for each of its stages in turn."""
+    from papilla.jobs.progress import stage_title
+
     bars: dict[str, tqdm] = {}
     told: set[str] = set()
 
@@ -130,7 +132,7 @@ def finish(own: "Attendant", job_id: int) -> Result:
             if stage.stage not in bars:
                 if ended == stage.total:
                     continue
-                bars[stage.stage] = progress_bar(stage.stage, stage.total)
+                bars[stage.stage] = progress_bar(stage_title(stage.stage), stage.total)
             bar = bars[stage.stage]
             bar.total = stage.total
             bar.update(ended - bar.n)

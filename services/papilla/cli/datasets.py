@@ -173,7 +173,7 @@ def export(name: str, out: Path) -> Result:
     site = console.open_site()
     outputs.check_dataset_table(out, site, name)
     photographs = readable_photographs(site, name)
-    with console.progress_bar("photographs", len(photographs)) as bar:
+    with console.progress_bar("Photographs", len(photographs)) as bar:
         return export_dataset(site, photographs, out, bar.update)
 
 

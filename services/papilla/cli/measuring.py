@@ -58,7 +58,7 @@ def analyze(
     analysis = Analysis(out, Steps(steps), Choices(disc_method), overlays)
     files = [file for file in photographs_in(paths) if not analysis.own_files(file)]
     placed = manual_discs(discs, paths, files) if discs else {}
-    with console.progress_bar("photographs", len(files)) as bar:
+    with console.progress_bar("Photographs", len(files)) as bar:
         return analysis.run(files, placed, workers, bar.update)
 
 
@@ -88,5 +88,5 @@ def predict(
         detector = predicting.detector_of(get_model(session, name))
     database.close()  # no connection may cross the pool's fork
     files = photographs_in(paths)
-    with console.progress_bar("photographs", len(files)) as bar:
+    with console.progress_bar("Photographs", len(files)) as bar:
         return predicting.predict(detector, files, out, prevalence, workers, bar.update)

@@ -24,6 +24,11 @@ class StageProgress:
         return self.total - self.done - self.failed
 
 
+def stage_title(stage: str) -> str:
+    """What a stage's units are, where its name would mislead."""
+    return f"Batches of {stage}" if stage in ("files", "windows") else stage.capitalize()
+
+
 def stage_progress(session: Session, job_id: int) -> list[StageProgress]:
     """In the order in which the stages began."""
     query = (

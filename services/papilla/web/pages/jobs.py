@@ -7,6 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from papilla.jobs.leases import live_workers
+from papilla.jobs.progress import stage_title
 from papilla.operations import jobs
 from papilla.operations.ingestion.registering import IMPORT
 from papilla.schema.base import Json, utc_now
@@ -24,12 +25,7 @@ class Watching(Paging):
     follow: bool = False  # go on to the result when the job is done
 
 
-@pages.app_template_filter()
-def stage_title(stage: str) -> str:
-    """What a stage's units are, where its name would mislead."""
-    return {"files": "Batches of files", "windows": "Batches of windows"}.get(
-        stage, stage.capitalize()
-    )
+pages.add_app_template_filter(stage_title)
 
 
 @pages.app_template_filter()
