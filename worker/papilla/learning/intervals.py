@@ -59,7 +59,7 @@ def _widen(resampled: Floats, cases: int, variance: Callable[[Floats], Floats]) 
     """Resampling a few cases, or many with only a few errors, would claim a false certainty."""
     estimate, low, high = resampled
     if cases * min(estimate, 1 - estimate) < FEW_OUTCOMES or np.isclose(low, high):
-        candidates = np.linspace(0, 1, 10_001)
+        candidates = np.arange(10_001) / 10_000
         plausible = candidates[(candidates - estimate) ** 2 <= Z**2 * variance(candidates)]
         low, high = plausible.min(initial=low), plausible.max(initial=high)
     return [float(low), float(high)]
