@@ -71,6 +71,11 @@ def test_vessels_are_filled_in(eye):
     assert darkening(paper.without_vessels(pixels, inside)) < 0.2 * darkening(pixels[..., 0])
 
 
+def test_a_thumbnail_is_declined(eye):
+    with pytest.raises(Declined, match="too small to grade"):
+        find(saved(cv2.resize(eye.pixels, (64, 64), interpolation=cv2.INTER_AREA)))
+
+
 def test_a_field_without_vessels_is_declined():
     pixels = cv2.circle(np.zeros((400, 400, 3), np.uint8), (200, 200), 190, (190, 90, 40), -1)
     with pytest.raises(Declined, match="no vessels"):

@@ -23,7 +23,6 @@ SETTLED = 0.08  # disc diameters by which a further look may still move the outl
 CERTAIN_EYE = 3.0  # logit
 WIDEST_FOR_EYE = 0.3  # the disc's share of the field's width; a crop shows too little around it
 LEAST_SEEN = 0.5  # of the disc, within the field
-SMALLEST = 16  # pixels across the disc, at which its widest vessels are about one
 
 
 @dataclass(frozen=True)
@@ -58,8 +57,8 @@ def find_disc(photograph: Photograph, field: Field) -> Disc:
         raise Declined("too dark to grade the disc")
     if fundus < 0:
         raise Declined("does not look like a fundus photograph")
-    if crop.disc and confidence >= 0.5 and crop.disc.diameter < SMALLEST:
-        raise Declined(f"too small to grade: the disc is under {SMALLEST} pixels across")
+    if crop.disc and confidence >= 0.5:
+        crop.disc.require_size()
     if quality.detail < 1:
         raise Declined("too blurred to grade the disc")
     if crop.disc is None or confidence < 0.5 or crop.share_seen < LEAST_SEEN:

@@ -30,9 +30,11 @@ CALIBRE_GAIN, CALIBRE_POWER = 1.1, 1.22
 
 
 def find_disc(photograph: Photograph, field: Field) -> Disc:
-    """Raises `Declined` where no vessels show, or nothing stands out where they meet."""
+    """Raises `Declined` where no vessels show, or nothing of a usable size where they meet."""
     retina = retina_diameter(photograph, field)
-    return outline_disc(photograph, field, locate_disc(photograph, field, retina), retina)
+    disc = outline_disc(photograph, field, locate_disc(photograph, field, retina), retina)
+    disc.require_size()
+    return disc
 
 
 def retina_diameter(photograph: Photograph, field: Field) -> float:

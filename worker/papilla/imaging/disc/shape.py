@@ -7,6 +7,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from papilla.imaging.outcomes import Declined
+
+SMALLEST = 16  # pixels across the disc, at which its widest vessels are about one
+
 
 @dataclass(frozen=True)
 class Disc:
@@ -35,6 +39,10 @@ class Disc:
         angles = np.linspace(0, 2 * np.pi, 72, endpoint=False)
         outline = (x, y) + diameter / 2 * np.column_stack([np.cos(angles), aspect * np.sin(angles)])
         return cls(x, y, diameter, outline.round(2).tolist())
+
+    def require_size(self) -> None:
+        if self.diameter < SMALLEST:
+            raise Declined(f"too small to grade: the disc is under {SMALLEST} pixels across")
 
     def mask(self, width: int, height: int) -> NDArray[np.bool_]:
         """The disc within a whole photograph of this size."""
