@@ -1,5 +1,6 @@
 """The main job as users run it: real commands and real workers, on both deployments."""
 
+import os
 import shutil
 
 import psutil
@@ -7,8 +8,14 @@ import pytest
 import zarr
 from sqlalchemy import func, select
 
+from papilla.jobs import leases
+from papilla.jobs.work import PHOTOGRAPH_POOL, queue_name
+from papilla.operations.modelling.scoring import measure_dataset
+from papilla.pipeline.finding import build
+from papilla.pipeline.recipe import Recipe
 from papilla.schema.jobs import DONE, Job, Unit, Worker
 from papilla.schema.models import Member
+from papilla.schema.results import Features
 from tests.deployments import read_table
 
 
@@ -88,3 +95,14 @@ def test_finding_a_disc_starts_no_telemetry(laptop, edema_cohort, tmp_path, monk
     assert laptop.run("analyze", photograph, "--steps", "disc", "--out", tmp_path / "out")["ok"]
 
     assert not list(user.iterdir())  # ONNX Runtime would have left its id and its queue of events
+
+
+def test_a_lone_photographs_windows_spread_over_the_idle_processes(laptop, nvd_cohort):
+    laptop.call("dataset", "add", "one", next(nvd_cohort.glob("nvd/*")))
+    with laptop.site.database.write() as session:
+        leases.renew(session, "idle", os.getpid(), [queue_name(PHOTOGRAPH_POOL, build())], 2, 600)
+    measure_dataset(laptop.site, Recipe("nvd"), "one", "tester")
+
+    assert laptop.work().count("compute_parts") == 3
+
+    assert laptop.rows(select(Features.status)) == [("ok",)]

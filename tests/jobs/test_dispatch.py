@@ -56,3 +56,15 @@ def test_the_broker_delivers_urgent_messages_first_and_others_in_order(deploymen
     with make_app(deployment.settings).connection_for_read() as connection:
         queue = connection.SimpleQueue("pool", no_ack=True)
         assert [queue.get(timeout=30).payload[0] for _ in range(4)] == [[3], [1], [2], [4]]
+
+
+def test_a_process_is_idle_only_if_no_unit_is_running_or_ready_for_it(bench):
+    bench.hire(slots=4)
+    assert bench.ledger.idle_processes(bench.queue) == 4
+    bench.submit()
+    first = bench.claim()
+    assert bench.ledger.idle_processes(bench.queue) == 3
+
+    bench.spread(first, 20)
+
+    assert bench.ledger.idle_processes(bench.queue) == 0

@@ -34,7 +34,7 @@ class Settings(BaseSettings):
     allowed_roots: Annotated[tuple[Folder, ...], NoDecode, CommaSeparated] = ()
     allowed_hosts: Annotated[tuple[str, ...], NoDecode, CommaSeparated] = ()
 
-    window_batch: int = Field(default=128, ge=1)
+    window_batch: int | None = Field(default=None, ge=1)
     lease_seconds: float = Field(default=15, ge=3)
     photograph_seconds: float = Field(default=900, gt=0)
     training_seconds: float = Field(default=6 * 3600, gt=0)

@@ -28,6 +28,17 @@ _NEXT = (
 _ENQUEUE = (
     update(Unit).where(Unit.id == _NEXT).values(state=QUEUED, since=clock()).returning(Unit.id)
 )
+_WANTED = select(func.count()).select_from(
+    select(Unit.id)
+    .where(Unit.state.in_((PENDING, QUEUED, RUNNING)), Unit.queue == bindparam("in_queue"))
+    .limit(bindparam("most"))
+    .subquery()
+)
+
+
+def idle_slots(session: Session, queue: str, slots: int) -> int:
+    """How many of a queue's processes have no unit to run."""
+    return slots - session.execute(_WANTED, {"in_queue": queue, "most": slots}).scalar_one()
 
 
 def enqueue(session: Session, queue: str, slots: int) -> list[Message]:

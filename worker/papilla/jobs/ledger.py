@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import ColumnElement, bindparam, case, exists, insert, null, select, update
 from sqlalchemy.orm import Session
 
-from papilla.jobs.dispatch import enqueue
+from papilla.jobs.dispatch import enqueue, idle_slots
 from papilla.jobs.leases import slots_by_queue
 from papilla.jobs.work import Claim, Done, Message, Wait, Work, queue_name
 from papilla.pipeline.finding import build
@@ -154,6 +154,10 @@ class Ledger:
             messages = self._enqueue(session, queues)
         self._send(messages)
 
+    def idle_processes(self, queue: str) -> int:
+        with self._database.read() as session:
+            return idle_slots(session, queue, self._known_slots(session).get(queue, 0))
+
     def _finish(self, session: Session, claim: Claim, done: Done) -> list[Message] | None:
         result = done.result
         if not _settle(session, claim, state=DONE, arguments={}, reason=None, result=result):
@@ -201,12 +205,16 @@ class Ledger:
         durably(session)  # the parent may go on to delete what its children were given
         return self._enqueue(session, [parent.queue])
 
-    def _enqueue(self, session: Session, queues: Iterable[str]) -> list[Message]:
+    def _known_slots(self, session: Session) -> dict[str, int]:
         slots = self._slots
         lasts = max(SLOTS_CACHE_SECONDS, sum(slots.values()) / SLOTS_PER_SECOND)
         if not slots or time.monotonic() - self._slots_read > lasts:
             slots = self._slots = slots_by_queue(session)
             self._slots_read = time.monotonic()
+        return slots
+
+    def _enqueue(self, session: Session, queues: Iterable[str]) -> list[Message]:
+        slots = self._known_slots(session)
         served = (queue for queue in queues if queue in slots)
         return [sent for queue in served for sent in enqueue(session, queue, slots[queue])]
 

@@ -1,5 +1,6 @@
 """The tasks that measure one photograph, fanning out where a stage can be computed in parts."""
 
+import math
 from collections.abc import Sequence
 from itertools import chain
 
@@ -16,6 +17,8 @@ from papilla.pipeline.recipe import Recipe
 from papilla.pipeline.stage import Choices, Output, Stage
 from papilla.schema.base import Json
 from papilla.schema.jobs import child_results
+
+MOST_BATCHES = 8  # unless a setting says otherwise; more would mostly repeat their preparation
 
 
 class _PartsNeeded(Exception):
@@ -63,7 +66,8 @@ def measure_photograph(
     try:
         case.measure(chosen.stages)
     except _PartsNeeded as needed:
-        stage, size = needed.stage, site.settings.window_batch
+        stage = needed.stage
+        size = site.settings.window_batch or _batch_size(site, claim, stage)
         spans = ((start, min(start + size, stage.parts)) for start in range(0, stage.parts, size))
         children = [
             Work("compute_parts", photograph | {"stage": stage.name, "span": span}, stage.name)
@@ -95,6 +99,11 @@ def compute_parts(
 
 def scratch_folder(unit_id: int | None) -> str:
     return f"{SCRATCH}/units/{unit_id}"
+
+
+def _batch_size(site: Site, claim: Claim, stage: Stage) -> int:
+    """A batch for this process and each idle one. In a busy pool, more would only cost time."""
+    return math.ceil(stage.parts / min(1 + site.ledger.idle_processes(claim.queue), MOST_BATCHES))
 
 
 def _join(pieces: list) -> object:
