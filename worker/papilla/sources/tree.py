@@ -18,7 +18,8 @@ from papilla.sources.records import Location, Problem, ProblemKind, Record
 
 # Some of these cannot be decoded. They are listed so that they fail with a reason, not vanish.
 PHOTOGRAPH_SUFFIX = re.compile(
-    r"\.(jpe?g|jpe|jfif|png|tiff?|bmp|p[pgn]m|webp|dcm|dicom|gif|jp2|j2k|hei[cf]|avif|jxl)$", re.I
+    r"\.(jpe?g|jpe|jfif|png|tiff?|bmp|p[pgn]m|webp|dcm|dicom|ima|gif|jp2|j2k|hei[cf]|avif|jxl)$",
+    re.I,
 )
 _PHOTOGRAPH_START = re.compile(rb"\xff\xd8\xff|\x89PNG|II\*\0|MM\0\*|RIFF....WEBP", re.S)
 SHEET_SUFFIX = re.compile(r"\.(csv|tsv|txt|xls[xm]?)$", re.I)
