@@ -9,19 +9,13 @@ from papilla.schema.errors import Refusal
 if TYPE_CHECKING:
     from papilla.operations.site import Site
 
-OTHER_FORMATS = (".pdf", ".xls", ".xlsx")  # their programs would refuse to open what is written
 RESULTS_HEADER = b"file,status,"
-
-
-def check_name(path: Path, suffix: str) -> None:
-    from papilla.sources.tree import PHOTOGRAPH_SUFFIX
-
-    if path.suffix.lower() in OTHER_FORMATS or PHOTOGRAPH_SUFFIX.search(path.name):
-        raise Refusal(f"{path} is named as another kind of file. End its name in {suffix}.")
 
 
 def check_table(path: Path, inputs: Iterable[Path]) -> None:
     """Among the photographs, only an earlier result may be replaced, and never their sheet."""
+    from papilla.pipeline.tables import check_name
+
     check_name(path, ".csv")
     if path.is_file() and any(path.resolve().is_relative_to(one.resolve()) for one in inputs):
         with path.open("rb") as stream:
@@ -38,6 +32,8 @@ def check_dataset_table(path: Path, site: "Site", dataset: str) -> None:
 
 
 def write(path: Path, suffix: str, content: bytes) -> None:
+    from papilla.pipeline.tables import check_name
+
     check_name(path, suffix)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)

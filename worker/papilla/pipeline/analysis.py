@@ -12,9 +12,8 @@ from papilla.pipeline.files import file_case
 from papilla.pipeline.pool import map_in_processes
 from papilla.pipeline.stage import Choices
 from papilla.pipeline.steps import Steps
-from papilla.pipeline.tables import table_file
+from papilla.pipeline.tables import table_file, write_file
 from papilla.pipeline.vessels import region_vessels
-from papilla.schema.errors import Refusal
 
 RESULT_COLUMNS = (
     *("file", "status", "reason", "disc_x", "disc_y", "disc_diameter", "disc_mask", "vessel_mask"),
@@ -90,12 +89,7 @@ class Analysis:
         return row, found.features
 
     def _write(self, name: str, data: bytes) -> str:
-        path = self.out / name
-        try:
-            path.parent.mkdir(exist_ok=True)
-            path.write_bytes(data)
-        except OSError as error:
-            raise Refusal(f"{path} cannot be written: {error.strerror}.") from None
+        write_file(self.out / name, data)
         return name
 
 

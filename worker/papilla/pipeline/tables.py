@@ -1,4 +1,4 @@
-"""Writing CSV files in which users' text stays text when a spreadsheet opens them."""
+"""Writing results to files. In a CSV file, users' text stays text when a spreadsheet opens it."""
 
 import csv
 import os
@@ -11,8 +11,22 @@ from papilla.schema.errors import Refusal
 from papilla.sources.tree import PHOTOGRAPH_SUFFIX
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+OTHER_FORMATS = (".pdf", ".xls", ".xlsx")  # their programs would refuse to open what is written
 
 WriteRow = Callable[[Mapping[str, object]], None]
+
+
+def check_name(path: Path, suffix: str) -> None:
+    if PHOTOGRAPH_SUFFIX.search(path.name) or path.suffix.lower() in OTHER_FORMATS:
+        raise Refusal(  # as after `--out *.jpg`
+            f"{path} is named as a photograph or another kind of file. End its name in {suffix}."
+        )
+
+
+def write_file(path: Path, data: bytes) -> None:
+    with _writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
 
 
 def row_writer(stream: TextIO, columns: Sequence[str]) -> WriteRow:
@@ -29,15 +43,12 @@ def row_writer(stream: TextIO, columns: Sequence[str]) -> WriteRow:
 @contextmanager
 def table_file(path: Path, columns: Sequence[str]) -> Iterator[WriteRow]:
     """`row_writer` for a file, which replaces an earlier one only once it is complete."""
-    if PHOTOGRAPH_SUFFIX.search(path.name):  # as after `--out *.jpg`
-        raise Refusal(f"{path} is named as a photograph. Give the table a name that ends in .csv.")
+    check_name(path, ".csv")
     direct = path.exists() and not path.is_file()  # such as /dev/stdout
     draft = path if direct else path.resolve().with_name(f".{path.name}.{os.getpid()}")
-    try:
+    with _writing(path):
         draft.parent.mkdir(parents=True, exist_ok=True)
         stream = draft.open("w", newline="", encoding="utf-8", errors="backslashreplace")
-    except OSError as error:
-        raise Refusal(f"{path} cannot be written: {error.strerror}.") from None
     try:
         with stream:
             yield row_writer(stream, columns)
@@ -46,6 +57,14 @@ def table_file(path: Path, columns: Sequence[str]) -> Iterator[WriteRow]:
     finally:
         if not direct:
             draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Refusal(f"{path} cannot be written: {error.strerror}.") from None
 
 
 def _cell(column: str, value: object) -> object:

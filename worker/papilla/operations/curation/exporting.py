@@ -12,7 +12,7 @@ from papilla.imaging.photograph import Photograph as Decoded
 from papilla.jobs.store import mask_path
 from papilla.operations.site import Site
 from papilla.pipeline.finding import finding_aliases
-from papilla.pipeline.tables import table_file
+from papilla.pipeline.tables import table_file, write_file
 from papilla.schema.base import Json
 from papilla.schema.datasets import get_dataset
 from papilla.schema.errors import Refusal
@@ -99,19 +99,12 @@ def _write_files(site: Site, photograph: Photograph, row: Json, out: Path) -> bo
         name = name.with_name(f"{name.name}.{SUFFIXES.get(kind, kind.lower())}")
     if photograph.url or (out / name).exists():
         name = str(photograph.id) / name
-    row["file"] = _write(out, name, data)
+    write_file(out / name, data)
+    row["file"] = str(name)
     for kind, sha256 in photograph.masks.items():
         if mask := site.store.get(mask_path(photograph.dataset_id, sha256)):
             Image.fromarray(Decoded(mask).pixels().max(axis=2)).save(pixels := io.BytesIO(), "PNG")
             name = PurePosixPath(f"masks/{photograph.id}_{kind}.png")
-            row[MASK_COLUMNS[kind]] = _write(out, name, pixels.getvalue())
+            write_file(out / name, pixels.getvalue())
+            row[MASK_COLUMNS[kind]] = str(name)
     return True
-
-
-def _write(out: Path, name: PurePosixPath, data: bytes) -> str:
-    try:
-        (out / name).parent.mkdir(parents=True, exist_ok=True)
-        (out / name).write_bytes(data)
-    except OSError as error:
-        raise Refusal(f"{out / name} cannot be written: {error.strerror}.") from None
-    return str(name)
