@@ -10,6 +10,7 @@ from sqlalchemy import ScalarSelect, func, or_, select
 from sqlalchemy.orm import Session
 
 from papilla.operations.curation.filters import matching
+from papilla.operations.paging import count_rows
 from papilla.pipeline.finding import get_finding
 from papilla.schema.base import Json
 from papilla.schema.datasets import Dataset, get_dataset
@@ -103,8 +104,7 @@ def cohort(
 def slices(session: Session, dataset: str) -> list[Span]:
     """Spans that divide a dataset evenly, keep copies together, and miss no later photograph."""
     own = {"dataset_id": get_dataset(session, dataset).id, "withdrawn": False}
-    photographs = session.scalar(select(func.count()).select_from(Photograph).filter_by(**own))
-    count = math.ceil((photographs or 0) / SLICE)
+    count = math.ceil(count_rows(session, select(Photograph.id).filter_by(**own)) / SLICE)
     return list(pairwise([None, *(f"{n * 16**8 // count:08x}" for n in range(1, count)), None]))
 
 

@@ -19,6 +19,8 @@ from papilla.schema.photographs import ORIGINALS_LOCK, Label, Original, Photogra
 from papilla.sources.records import ANY_FINDING
 
 UNREADABLE = "unreadable"  # a kind of problem
+# Of an original: no photograph and no model's lineage has it.
+UNUSED = [~select(user).filter_by(sha256=Original.sha256).exists() for user in (Photograph, Member)]
 
 
 def dataset_by_id(session: Session, dataset_id: int) -> Dataset:
@@ -163,13 +165,10 @@ def remove_dataset(site: Site, name: str) -> Json:
 def free_originals(site: Site, hashes: Sequence[str]) -> int:
     """Delete those that nothing refers to, with all that was computed from them."""
     store, freed = site.store, 0
-    unused = [
-        ~select(table).filter_by(sha256=Original.sha256).exists() for table in (Photograph, Member)
-    ]
     for batch in batches(hashes, 50):
         with site.database.write() as session:
             lock(session, ORIGINALS_LOCK)
-            removal = delete(Original).where(Original.sha256.in_(batch), *unused)
+            removal = delete(Original).where(Original.sha256.in_(batch), *UNUSED)
             gone = session.connection().scalars(removal.returning(Original.sha256)).all()
             store.delete([original_path(sha256) for sha256 in gone])
         for sha256 in gone:

@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 from papilla.jobs.leases import live_workers
 from papilla.jobs.store import INTERMEDIATES, MASKS, ORIGINALS, SCRATCH, StoredFile, mask_path
 from papilla.jobs.work import QUEUE_FOLDER, TRAINING_POOL, build_of
-from papilla.operations.curation.datasets import free_originals
+from papilla.operations.curation.datasets import UNUSED, free_originals
 from papilla.operations.measurement.cases import generation
 from papilla.operations.measurement.measuring import scratch_folder
 from papilla.operations.site import Site
@@ -104,9 +104,8 @@ def _drop_drafts(site: Site) -> int:
 
 
 def _free_unused_originals(site: Site) -> int:
-    users = (select(table).filter_by(sha256=Original.sha256) for table in (Photograph, Member))
     with site.database.read() as session:
-        hashes = session.scalars(select(Original.sha256).where(*(~u.exists() for u in users))).all()
+        hashes = session.scalars(select(Original.sha256).where(*UNUSED)).all()
     return free_originals(site, hashes)
 
 
